@@ -1,0 +1,1 @@
+"""What Maxwell and Ampere share: thread state, arithmetic, headers, ABIs, stages and resources."""

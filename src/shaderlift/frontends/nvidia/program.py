@@ -1,0 +1,79 @@
+"""A shader as the front ends take it: the code found in its wrapping, and the state that the job or the file gives."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from shaderlift.errors import TranslationError
+from shaderlift.frontends.nvidia.abi import Abi
+from shaderlift.frontends.nvidia.dksh import MAGIC, Dksh
+from shaderlift.frontends.nvidia.header import AMPERE_SIZE, MAXWELL_SIZE, Header
+from shaderlift.job import Job
+from shaderlift.job_state import Tessellation
+
+_ONE_THREAD: Final = [1, 1, 1]
+_MOST_THREADS: Final = 1024
+
+
+@final
+class Program:
+    """`code` is the input whole, so that offsets in messages are the user's. Instructions begin at `start`."""
+
+    def __init__(self, code: bytes, start: i64, header: Header | None, job: Job, ampere: bool, abi: str) -> None:
+        self.code = code
+        self.start = start
+        self.header = header
+        self.ampere = ampere
+        self.stage: str = "cs" if header is None else header.stage
+        self.abi = Abi(job.abi or abi, self.stage)
+        self.c1: bytes = job.c1
+        # Bank 1 came with the code, so the host has nothing to bind and reads of it become constants.
+        self.owns_c1 = False
+        self.local: list[int] = job.local or _ONE_THREAD
+        # Both sizes are 0 when nothing states them.
+        self.shared_bytes: i64 = job.shared
+        self.local_bytes: i64 = 0 if header is None else header.local_bytes
+        if job.local_memory > 0 and self.local_bytes == 0:
+            self.local_bytes = job.local_memory
+        self.early_fragment_tests = job.early_fragment_tests
+        self.post_depth_coverage = False
+        self.per_sample = False
+        self.tess: Tessellation = job.tess
+
+
+def load(code: bytes, job: Job, ampere: bool) -> Program:
+    if code.startswith(MAGIC):
+        if ampere:
+            raise TranslationError("a DKSH file holds Maxwell code, but the job says ampere", 0)
+        return _load_dksh(code, job)
+    if job.stage == "cs":
+        return Program(code, 0, None, job, ampere, "nvn")
+    size: i64 = AMPERE_SIZE if ampere else MAXWELL_SIZE
+    return Program(code, size, Header(code, 0, size), job, ampere, "nvn")
+
+
+def _load_dksh(code: bytes, job: Job) -> Program:
+    """What the job states goes before what the file holds."""
+    module = Dksh(code)
+    if module.stage == "cs":
+        program = Program(code, module.entry, None, job, False, "deko3d")
+        program.local = job.local or module.local
+        if not 1 <= program.local[0] * program.local[1] * program.local[2] <= _MOST_THREADS:
+            raise TranslationError(f"the DKSH program's workgroup size {program.local} is impossible")
+        program.shared_bytes = job.shared or module.shared_bytes
+        program.local_bytes = program.local_bytes or module.local_bytes
+    else:
+        header = Header(code, module.entry, MAXWELL_SIZE)
+        if header.stage != module.stage:
+            raise TranslationError(f"the DKSH program is a {module.stage} with a {header.stage} header", module.entry)
+        program = Program(code, module.entry + MAXWELL_SIZE, header, job, False, "deko3d")
+    if not job.c1:
+        program.c1 = module.constants
+        program.owns_c1 = True
+    program.early_fragment_tests = job.early_fragment_tests or module.early_fragment_tests
+    program.post_depth_coverage = module.post_depth_coverage
+    program.per_sample = module.per_sample
+    program.tess = Tessellation(
+        job.tess.domain or module.domain, job.tess.spacing or module.spacing, job.tess.output or module.output
+    )
+    return program
