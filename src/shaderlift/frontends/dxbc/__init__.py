@@ -1,0 +1,1 @@
+"""Direct3D shader models 4.0 to 5.1."""

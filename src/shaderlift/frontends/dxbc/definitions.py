@@ -1,0 +1,55 @@
+"""Names from the RDEF chunk. Nothing but names depends on it, so what is damaged there is passed over."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from shaderlift.frontends.dxbc import tokens as tk
+from shaderlift.frontends.dxbc.container import Container, name_at, word_at
+
+# By D3D_SHADER_INPUT_TYPE, the kind of register that it is bound to.
+REGISTER_KINDS: Final = (
+    tk.CONSTANT_BUFFER, tk.RESOURCE, tk.RESOURCE, tk.SAMPLER, tk.UAV, tk.RESOURCE,
+    tk.UAV, tk.RESOURCE, tk.UAV, tk.UAV, tk.UAV, tk.UAV,
+)  # fmt: skip
+MAX_ENTRIES: Final = 4096
+
+
+def slot_key(kind: i64, register: i64, space: i64) -> i64:
+    return (space & 0xFFFFFF) << 37 | register << 5 | kind
+
+
+@final
+class Definitions:
+    def __init__(self, container: Container) -> None:
+        self.code = container.code
+        self.base = container.definitions + 8
+        self.size: i64 = word_at(self.code, container.definitions + 4) if container.definitions else 0
+        self.bindings: dict[int, int] = {}
+        if self.size >= 28:
+            self._find_bindings()
+
+    def name(self, kind: i64, register: i64, space: i64) -> str:
+        """The name of the resource that starts at a register, or ""."""
+        found = self.bindings.get(slot_key(kind, register, space))
+        return "" if found is None else self._text(found)
+
+    def _word(self, at: i64) -> i64:
+        return word_at(self.code, self.base + at) if at + 4 <= self.size else 0
+
+    def _text(self, at: i64) -> str:
+        return name_at(self.code, self.base + at, self.base + self.size) if 0 < at < self.size else ""
+
+    def _find_bindings(self) -> None:
+        has_spaces = self._word(16) & 0xFFFF >= 0x501
+        stride: i64 = 40 if has_spaces else 32
+        count = self._word(8)
+        at = self._word(12)
+        if count > MAX_ENTRIES or at + count * stride > self.size:
+            return
+        for _ in range(count):
+            input_type = self._word(at + 4)
+            if input_type < len(REGISTER_KINDS):
+                space: i64 = self._word(at + 32) if has_spaces else 0
+                self.bindings[slot_key(REGISTER_KINDS[input_type], self._word(at + 20), space)] = self._word(at)
+            at += stride

@@ -1,0 +1,1 @@
+"""The token format, as data."""
