@@ -57,6 +57,11 @@ class Job:
         self.user_data: list[int] = _NO_NUMBERS
         self.regs: dict[str, int] = _NO_REGISTERS  # Upper-case names.
         self.memory: GuestMemory = _NO_MEMORY
+        self.header: bytes = b""
+        self.part: str = ""
+        self.vertex_inputs: bool = False
+        self.channels: dict[int, str] = _NO_SCALARS
+        self.second_source: str = ""
 
         # Fixed-function state to fold into the shader.
         self.early_fragment_tests: bool = False
@@ -80,9 +85,10 @@ class Job:
         self.softfloat64: bool = False
         self.int64: bool = True
         self.float16: bool = False
-        self.robustness: bool = False
-        self.barycentrics: bool = False
-        self.mesh_shader: bool = False
+        self.robust_buffers: bool = False
+        self.robust_images: bool = False
+        self.barycentrics: bool = True  # These two are used only by a shader that cannot do without them.
+        self.mesh_shaders: bool = True
         self.device_address: bool = False
         self.cooperative_matrix: bool = False
 

@@ -1,6 +1,5 @@
 """How each job field is checked and normalised. A parser takes the field's name, for messages, and its value."""
 
-from binascii import a2b_base64
 from collections.abc import Callable, Mapping
 from os import PathLike, fspath
 from typing import Final
@@ -10,6 +9,7 @@ from shaderlift.job_state import AlphaTest, FeedbackEntry, GuestMemory, Tessella
 
 Parser = Callable[[str, object], object]
 
+MAX_FILE_BYTES: Final = 64 << 20
 STAGES: Final = "vs hs ds gs ms ps cs"
 ISAS: Final = "maxwell ampere rdna2 dxbc"
 TARGETS: Final = "spirv glsl msl"
@@ -195,18 +195,34 @@ def _registers(name: str, value: object) -> dict[str, int]:
     return {key.upper(): _numeral(f"{name}[{key.upper()!r}]", given[key], _U32_MAX) for key in sorted(given)}
 
 
+def _contents(name: str, value: object) -> bytes:
+    """Bytes, or the path of a file that holds them."""
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    try:
+        with open(_path(name, value), "rb") as file:
+            contents = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise bad_job(name, f"cannot be read: {error}") from None
+    if len(contents) > MAX_FILE_BYTES:
+        raise bad_job(name, f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return contents
+
+
 def _region(name: str, value: object) -> tuple[int, bytes]:
     entry = _record(name, value)
     address = _numeral(name + ".address", entry.get("address"), (1 << 64) - 1)
     if "data" in entry:
         return address, _bank(name + ".data", entry["data"])
-    try:
-        if "data_base64" in entry:
-            return address, a2b_base64(_text(name + ".data_base64", entry["data_base64"]), strict_mode=True)
-        with open(_path(name + ".file", entry.get("file")), "rb") as file:
-            return address, file.read()
-    except (OSError, ValueError) as error:
-        raise bad_job(name, f"cannot be read: {error}") from None
+    return address, _contents(name + ".file", entry.get("file"))
+
+
+def _channels(name: str, value: object) -> dict[int, str]:
+    orders = {_numeral(name + " key", key, 7): _text(name, item).lower() for key, item in _table(name, value).items()}
+    for order in orders.values():
+        if len(order) != 4 or order.strip("rgba01"):
+            raise _wrong(name + " entry", "four of r, g, b, a, 0 and 1", order)
+    return dict(sorted(orders.items()))
 
 
 def _memory(name: str, value: object) -> GuestMemory:
@@ -322,6 +338,11 @@ PARSERS: Final[dict[str, Parser]] = {
     "user_data": _user_data,
     "regs": _registers,
     "memory": _memory,
+    "header": _contents,
+    "part": _unstated_or_one_of("vertex control"),
+    "vertex_inputs": _flag,
+    "channels": _channels,
+    "second_source": _unstated_or_one_of("export alpha"),
     "early_fragment_tests": _flag,
     "alpha_test": _alpha_test,
     "origin": _one_of("upper_left lower_left"),
@@ -341,9 +362,10 @@ PARSERS: Final[dict[str, Parser]] = {
     "softfloat64": _flag,
     "int64": _flag,
     "float16": _flag,
-    "robustness": _flag,
+    "robust_buffers": _flag,
+    "robust_images": _flag,
     "barycentrics": _flag,
-    "mesh_shader": _flag,
+    "mesh_shaders": _flag,
     "device_address": _flag,
     "cooperative_matrix": _flag,
 }
