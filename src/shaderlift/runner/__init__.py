@@ -1,0 +1,1 @@
+"""Runs translated shaders on a real graphics API, bound from their reflection alone."""

@@ -1,0 +1,1 @@
+"""For each guest, how a reflection's resources are found in a case."""

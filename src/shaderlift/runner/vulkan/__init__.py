@@ -1,0 +1,1 @@
+"""The Vulkan executor. It needs a Vulkan 1.3 device."""

@@ -1,0 +1,89 @@
+"""The host fields of a job for a Vulkan device."""
+
+from __future__ import annotations
+
+from array import array
+
+from shaderlift.runner.probes import probe_fma
+from shaderlift.runner.vulkan.adapter import Adapter
+from shaderlift.runner.vulkan.descriptors import STAGES
+from shaderlift.runner.work import Device, Module
+
+
+def stated_fields(adapter: Adapter) -> dict[str, object]:
+    has, about = adapter.has, adapter.properties
+    waves = all(has(f"VK_SUBGROUP_FEATURE_{kind}_BIT") for kind in ("BASIC", "VOTE", "BALLOT", "SHUFFLE"))
+    return {
+        "target": "spirv",
+        "subgroup": about["subgroupSize"] if waves else 1,
+        "subgroup_stages": [stage for stage, bit in STAGES.items() if waves and about["subgroupSupportedStages"] & bit],
+        "sbuf_align": about["minStorageBufferOffsetAlignment"],
+        "denormals": [width for width in (16, 32, 64) if has(f"shaderDenormPreserveFloat{width}")],
+        "float_controls": has("shaderSignedZeroInfNanPreserveFloat32"),
+        "softfloat64": not has("shaderFloat64"),
+        "int64": has("shaderInt64"),
+        "float16": has("shaderFloat16"),
+        "robust_buffers": has("robustBufferAccess2"),
+        "robust_images": has("robustImageAccess2"),
+        "barycentrics": has("fragmentShaderBarycentric"),
+        "mesh_shaders": has("meshShader"),
+    }
+
+
+def probe_floats(adapter: Adapter, device: Device) -> dict[str, object]:
+    """A width keeps denormals only if the device both offers to and does."""
+    offered = [width for width in (16, 32, 64) if adapter.has(f"shaderDenormPreserveFloat{width}")]
+    modules = {32: Module("cs", _fma_module(32, 32 in offered))}
+    if adapter.has("shaderFloat64"):
+        modules[64] = Module("cs", _fma_module(64, 64 in offered), features=["shaderFloat64"])
+    fused, kept = probe_fma(device, modules)
+    return {"fused_fma": fused, "denormals": [width for width in offered if width == 16 or width in kept]}
+
+
+def _fma_module(width: int, preserve_denormals: bool) -> bytes:
+    """The shader that `probe_fma` describes."""
+    words = array("I", [0x07230203, 0x00010400, 0, 64, 0])
+
+    def op(opcode: int, *operands: int) -> None:
+        words.extend([(len(operands) + 1) << 16 | opcode, *operands])
+
+    def text(string: bytes) -> array[int]:
+        return array("I", string + bytes(4 - len(string) % 4))
+
+    glsl, main, void, signature, real, uint, reals, block, block_pointer, real_pointer, buffer, label = range(1, 13)
+    numbers, pointers, values, results = range(20, 26), range(30, 36), range(40, 46), range(50, 52)
+    for capability in [1] + [10] * (width == 64) + [4464] * preserve_denormals:  # Shader, Float64, DenormPreserve
+        op(17, capability)
+    op(11, glsl, *text(b"GLSL.std.450"))
+    op(14, 0, 1)  # MemoryModel Logical GLSL450
+    op(15, 5, main, *text(b"main"), buffer)  # EntryPoint GLCompute
+    op(16, main, 17, 1, 1, 1)  # ExecutionMode LocalSize
+    if preserve_denormals:
+        op(16, main, 4459, width)  # ExecutionMode DenormPreserve
+    for decoration in ((reals, 6, width // 8), (block, 2), (buffer, 34, 0), (buffer, 33, 0)):
+        op(71, *decoration)  # ArrayStride, Block, DescriptorSet, Binding
+    for result in results:
+        op(71, result, 42)  # NoContraction
+    op(72, block, 0, 35, 0)  # MemberDecorate Offset
+    op(19, void)
+    op(33, signature, void)
+    op(22, real, width)
+    op(21, uint, 32, 0)
+    op(29, reals, real)  # TypeRuntimeArray
+    op(30, block, reals)
+    op(32, block_pointer, 12, block)  # TypePointer StorageBuffer
+    op(32, real_pointer, 12, real)
+    for value, number in enumerate(numbers):
+        op(43, uint, number, value)  # Constant
+    op(59, block_pointer, buffer, 12)  # Variable
+    op(54, void, main, 0, signature)  # Function
+    op(248, label)
+    for number, pointer, value in zip(numbers, pointers, values, strict=True):
+        op(65, real_pointer, pointer, buffer, numbers[0], number)  # AccessChain
+        op(61, real, value, pointer)  # Load
+    for first, result in zip((0, 3), results, strict=True):
+        op(12, real, result, glsl, 50, *values[first : first + 3])  # ExtInst Fma
+        op(62, pointers[first], result)  # Store
+    op(253)  # Return
+    op(56)  # FunctionEnd
+    return words.tobytes()

@@ -1,0 +1,1 @@
+"""Helpers that run shaders from tests."""
