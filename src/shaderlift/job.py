@@ -34,6 +34,7 @@ class Job:
         self.target: str = "spirv"
         self.bindings: dict[str, tuple[int, int]] | None = None  # Slot name to set and binding.
         self.inputs_written: list[int] | None = None
+        self.input_components: list[int] = _NO_NUMBERS  # By location, what the previous stage declares.
         self.address_map: bool = True
         self.debug_info: bool = False
         self.reduced: bool = False
@@ -72,6 +73,8 @@ class Job:
         self.bgra: list[int] = _NO_NUMBERS
         self.xfb: list[FeedbackEntry] = _NO_FEEDBACK
         self.dual_source: bool = False
+        self.raster_stream: i64 = 0
+        self.samples: i64 = 0  # The rasterizer's; 0 is unstated.
         self.mvprev: bool = False
 
         # The host.
@@ -87,6 +90,7 @@ class Job:
         self.float16: bool = False
         self.robust_buffers: bool = False
         self.robust_images: bool = False
+        self.formatless_reads: bool = True
         self.barycentrics: bool = True  # These two are used only by a shader that cannot do without them.
         self.mesh_shaders: bool = True
         self.device_address: bool = False
