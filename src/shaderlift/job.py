@@ -59,6 +59,7 @@ class Job:
         self.regs: dict[str, int] = _NO_REGISTERS  # Upper-case names.
         self.memory: GuestMemory = _NO_MEMORY
         self.header: bytes = b""
+        self.kernel: str = ""  # Which of an ELF file's kernels; "" for its only one.
         self.part: str = ""
         self.vertex_inputs: bool = False
         self.channels: dict[int, str] = _NO_SCALARS

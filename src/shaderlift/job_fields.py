@@ -340,6 +340,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "regs": _registers,
     "memory": _memory,
     "header": _contents,
+    "kernel": _text,
     "part": _unstated_or_one_of("vertex control"),
     "vertex_inputs": _flag,
     "channels": _channels,

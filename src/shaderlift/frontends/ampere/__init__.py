@@ -1,0 +1,1 @@
+"""The front end for NVIDIA Ampere (sm_86)."""

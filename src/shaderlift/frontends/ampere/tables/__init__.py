@@ -1,0 +1,1 @@
+"""Declarative tables, which are read a row at a time on first use and so are not compiled."""
