@@ -1,0 +1,1 @@
+"""The commands. `serve` starts with a game waiting, so each command imports only what it uses."""

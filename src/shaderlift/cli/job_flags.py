@@ -1,0 +1,89 @@
+"""Job fields as command-line flags."""
+
+import argparse
+import json
+import re
+from collections.abc import Callable
+
+from shaderlift.cli.console import UsageError
+from shaderlift.errors import TranslationError
+from shaderlift.job import Job
+from shaderlift.job_fields import ISAS, PARSERS, STAGES, TARGETS
+
+_SHOWN = {
+    "isa": f"{ISAS}; a container says which it is",
+    "stage": f"{STAGES}; cs says that NVIDIA code has no header",
+    "target": TARGETS,
+    "abi": "nvn deko3d cuda",
+    "local": "the workgroup size, as 8,8,1",
+    "debug_info": "tie the output to guest offsets",
+}
+_TEXTS = ("isa", "stage", "target", "abi", "c1", "c2", "topology", "origin", "depth_range", "header", "part")
+_LISTS = ("local", "banks", "inputs_written", "user_data", "bgra", "denormals", "subgroup_stages")
+_FLAGGED = [name for name in PARSERS if name not in ("key", "code")]
+
+
+def _flag(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def add_set_flag(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
+    parser.add_argument("--set", action="append", default=[], metavar="FIELD=JSON", help="any job field")
+
+
+def add_job_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("job fields", "Every field of a job is a flag, with - for _. The commonest:")
+    defaults = Job()
+    for field in _FLAGGED:
+        shown = _SHOWN.get(field, argparse.SUPPRESS)
+        if isinstance(getattr(defaults, field), bool):
+            group.add_argument(_flag(field), action="store_const", const=True, help=shown)
+            group.add_argument(
+                _flag("no_" + field), action="store_const", const=False, dest=field, help=argparse.SUPPRESS
+            )
+        else:
+            group.add_argument(_flag(field), type=_reader(field), help=shown)
+    add_set_flag(group)
+
+
+def _reader(field: str) -> Callable[[str], object]:
+    return str if field in _TEXTS else _list if field in _LISTS else _value
+
+
+def _value(text: str) -> object:
+    """JSON, a hex number, or a word whose quotes the shell has eaten."""
+    if re.fullmatch(r"\s*0[xX][0-9a-fA-F]+\s*", text):
+        return int(text, 16)
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        if text.lstrip().startswith(("{", "[", '"')):
+            raise UsageError(f"{text[:80]} is not JSON: {error}") from error
+        return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _list(text: str) -> object:
+    return _value(text) if text.lstrip().startswith("[") else [_value(item) for item in text.replace(",", " ").split()]
+
+
+def job_fields(arguments: argparse.Namespace) -> dict[str, object]:
+    """The fields that the flags state, checked."""
+    fields = {field: value for field in _FLAGGED if (value := getattr(arguments, field, None)) is not None}
+    for assignment in arguments.set:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes FIELD=JSON, not {assignment!r}")
+        field = name.strip().lower().replace("-", "_")
+        is_json = text == "null" or text.startswith('"')
+        fields[field] = _value(text) if is_json else _reader(field)(text)
+    try:
+        Job(**fields)
+    except TranslationError as error:
+        raise UsageError(str(error)) from error
+    return fields
+
+
+def flag_hint(cause: str) -> str:
+    """The flags for the job fields that a refusal names in backticks."""
+    named = dict.fromkeys(name for name in re.findall(r"`(\w+)", cause) if name in _FLAGGED)
+    return " or ".join(_flag(field) for field in named)
