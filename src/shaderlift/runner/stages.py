@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import shaderlift
@@ -30,6 +31,26 @@ Resolver = Callable[[Stage, Binding], Sequence[Item]]
 """Finds what a guest has at a binding: one item, or an array's."""
 
 
+def bound_module(output: bytes, reflection: Reflection, items: Callable[[Binding], Sequence[Item]]) -> Module:
+    """A translation with `items` at each of its bindings."""
+    requires = reflection.requires
+    x, y, z = reflection.workgroup_size if reflection.host_stage in ("cs", "ms") else (0, 0, 0)
+    return Module(
+        reflection.host_stage,
+        output,
+        [
+            Descriptor(each.set, each.binding, cast(DescriptorKind, each.descriptor), items(each))
+            for each in reflection.resources
+        ],
+        [*requires.features, *requires.properties],
+        requires.extensions,
+        requires.subgroup,
+        (x, y, z) if x else None,
+        sum(each.components for each in reflection.outputs if each.builtin == "clip_distance"),
+        reflection.backend,
+    )
+
+
 class Translator:
     """Fills a job from, in rising order, the stage before it, the device, the case's job and its overrides."""
 
@@ -45,7 +66,9 @@ class Translator:
 
     def stage(self, job: CaseJob, previous: Stage | None = None, **extra: object) -> Stage:
         """`extra` fields go over the job's own."""
-        linked = _linked_fields(previous.reflection) if previous else {}
+        linked = linked_fields(previous.reflection) if previous else {}
+        if self.case.draw:
+            linked["samples"] = self.case.draw.samples
         host = self._device.stated_fields()
         stated = job.fields | extra | self.case.overrides
         stage = _translate(job.code, linked | host | stated)
@@ -58,24 +81,10 @@ class Translator:
         return stage
 
     def module(self, stage: Stage, resolve: Resolver) -> Module:
-        reflection, requires = stage.reflection, stage.reflection.requires
-        properties = requires.properties
+        module = bound_module(stage.output, stage.reflection, partial(resolve, stage))
         if "denormals" in self.case.overrides:  # The caller's word goes before the device's.
-            properties = [name for name in properties if "Denorm" not in name]
-        x, y, z = reflection.workgroup_size if reflection.host_stage in ("cs", "ms") else (0, 0, 0)
-        return Module(
-            reflection.host_stage,
-            stage.output,
-            [
-                Descriptor(each.set, each.binding, cast(DescriptorKind, each.descriptor), resolve(stage, each))
-                for each in reflection.resources
-            ],
-            [*requires.features, *properties],
-            requires.extensions,
-            requires.subgroup,
-            (x, y, z) if x else None,
-            reflection.backend,
-        )
+            module.features = [name for name in module.features if "Denorm" not in name]
+        return module
 
     def single_pass(self, stages: Sequence[Stage], resolve: Resolver, flip_y: bool = False) -> Pass:
         """The case's dispatch or draw, with these stages."""
@@ -107,10 +116,12 @@ def _translate(code: bytes, fields: dict[str, Any]) -> Stage:
     return Stage(job, result.output, result.reflection)
 
 
-def _linked_fields(previous: Reflection) -> dict[str, Any]:
-    fields: dict[str, Any] = {
-        "inputs_written": sorted({each.location for each in previous.outputs if not each.builtin})
-    }
-    if previous.host_stage == "hs" and previous.execution.get("tess"):
-        fields["tess"] = previous.execution["tess"]
-    return fields
+def linked_fields(previous: Reflection) -> dict[str, Any]:
+    """The job fields that follow from the stage before."""
+    outputs = [each for each in previous.outputs if not each.builtin]
+    components = [0] * max((each.location + 1 for each in outputs), default=0)
+    for each in outputs:
+        if not each.patch:
+            components[each.location] = max(components[each.location], each.component + each.components)
+    fields = {"inputs_written": sorted({each.location for each in outputs}), "input_components": components}
+    return fields | ({"tess": previous.execution.get("tess")} if previous.host_stage == "hs" else {})

@@ -182,6 +182,7 @@ class Module:
     subgroup: int = 0
     """The subgroup size that the code is written for, or 0 for any."""
     workgroup: tuple[int, int, int] | None = None
+    clip_distances: int = 0
     backend: Mapping[str, Any] = field(default_factory=dict)
     """The reflection's entry of that name."""
 

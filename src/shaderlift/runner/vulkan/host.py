@@ -25,6 +25,7 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
         "float16": has("shaderFloat16"),
         "robust_buffers": has("robustBufferAccess2"),
         "robust_images": has("robustImageAccess2"),
+        "formatless_reads": has("shaderStorageImageReadWithoutFormat"),
         "barycentrics": has("fragmentShaderBarycentric"),
         "mesh_shaders": has("meshShader"),
     }

@@ -9,6 +9,8 @@ from shaderlift.runner.vulkan.binding import NULL, Handle, Scope, Struct, consta
 from shaderlift.runner.vulkan.descriptors import STAGES
 from shaderlift.runner.work import Blend, DepthTarget, Dispatch, Draw, Module, Pass, Target
 
+_REQUIRE_FULL_SUBGROUPS = 0x2  # The binding lacks this flag.
+
 
 def create_pipeline(adapter: Adapter, scope: Scope, work: Pass, modules: list[Module], layout: Handle) -> Handle:
     stages = [_stage(adapter, scope, module) for module in modules]
@@ -47,7 +49,7 @@ def _pin_subgroup(adapter: Adapter, scope: Scope, module: Module, stage: Struct)
         size = scope.new("VkPipelineShaderStageRequiredSubgroupSizeCreateInfo", requiredSubgroupSize=module.subgroup)
         stage.pNext = ffi.addressof(size)
     if module.workgroup and module.workgroup[0] % module.subgroup == 0:
-        stage.flags = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+        stage.flags = _REQUIRE_FULL_SUBGROUPS
 
 
 def _graphics(scope: Scope, draw: Draw, stages: list[Struct], layout: Handle) -> Struct:

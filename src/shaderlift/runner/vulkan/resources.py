@@ -15,6 +15,7 @@ from shaderlift.runner.work import Buffer, BufferView, Combined, Draw, Image, Im
 GENERAL: int = vk.VK_IMAGE_LAYOUT_GENERAL
 _TRANSFER: int = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT  # the same for images
 _ON_DEVICE: int = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+_EXTENDED_USAGE = 0x100  # The binding lacks this flag.
 _SWIZZLES = {"r": "r", "g": "g", "b": "b", "a": "a", "0": "zero", "1": "one"}
 _OFFSET_LIMITS = {
     "uniform_buffer": "minUniformBufferOffsetAlignment",
@@ -107,7 +108,7 @@ class Resources:
         if any(view.view_type.startswith("cube") for view in views):
             flags |= vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT
         if any(view.view_format != image.format for view in views):
-            flags |= vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | vk.VK_IMAGE_CREATE_EXTENDED_USAGE_BIT
+            flags |= vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | _EXTENDED_USAGE
         texel = constant("FORMAT", image.format)
         kind = constant("IMAGE_TYPE", "2d" if image.type.startswith("cube") else image.type[:2])
         usage |= _TRANSFER
