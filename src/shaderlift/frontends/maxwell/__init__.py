@@ -1,0 +1,1 @@
+"""NVIDIA Maxwell (sm_5x), the GPU of the Nintendo Switch."""

@@ -1,0 +1,1 @@
+"""The encodings, as data. These modules are not compiled."""
