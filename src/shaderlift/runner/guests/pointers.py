@@ -2,31 +2,66 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 
 from shaderlift.reflection import Binding
-from shaderlift.runner.case import Case
+from shaderlift.runner.case import Case, Heap
 from shaderlift.runner.errors import RunError
-from shaderlift.runner.guests.items import empty
+from shaderlift.runner.guests.items import empty, uniform_block
 from shaderlift.runner.stages import Stage
-from shaderlift.runner.work import Item
+from shaderlift.runner.work import BufferView, Item
 
 BankReader = Callable[[int], bytes]
 """The bytes of a constant bank, by its number."""
 
-_DESCRIPTOR_BYTES = 16
+_RANGE_GAP = 64
 
 
 def memory_items(case: Case, stage: Stage, binding: Binding, bank: BankReader) -> list[Item]:
-    entry = next((each for each in stage.reflection.sbufs if each.binding == binding.binding), None)
-    if entry is None:
+    if binding.slot == "address_map":
+        return [uniform_block(_address_map(case.heap, binding), binding)]
+    if binding.slot == "guest_memory":
+        return [BufferView(case.heap.buffer) if case.heap.ranges else empty(binding)]
+    if binding.slot == "pointer_offsets":
+        offsets = bytearray(binding.size)
+        for buffer in stage.reflection.resources:
+            if "offset_word" in buffer.origin:
+                address = _address(buffer, bank)
+                distance = address - _allocation(case.heap, address)
+                struct.pack_into("<I", offsets, 4 * buffer.origin["offset_word"], distance)
+        return [uniform_block(bytes(offsets), binding)]
+    if "offset" not in binding.origin:
         raise RunError(f"the reflection does not say where {binding.slot} is")
-    items: list[Item] = []
-    for index in range(binding.array):
-        at = 4 * entry.cb_offset + binding.origin.get("stride", _DESCRIPTOR_BYTES) * index
-        address = int.from_bytes(bank(entry.cb_slot)[at : at + 8], "little")
+    address = _address(binding, bank)
+    if "offset_word" in binding.origin:
+        view = case.heap.view(_allocation(case.heap, address))
+    else:
         view = case.heap.view(address, stage.job.sbuf_align or 1)
-        if view is None and binding.array == 1:
-            case.notes.append(f"{stage.name}: {binding.slot} points to {address:#x}, where there is no memory")
-        items.append(view or empty(binding))
-    return items
+    if view is None and address:
+        case.notes.append(f"{stage.name}: {binding.slot} points to {address:#x}, where there is no memory")
+    return [view or empty(binding)]
+
+
+def _address(binding: Binding, bank: BankReader) -> int:
+    at = binding.origin["offset"]
+    return int.from_bytes(bank(binding.origin["bank"])[at : at + 8], "little")
+
+
+def _allocation(heap: Heap, address: int) -> int:
+    """Where the range starts that a pointer is in, or just past the end of."""
+    return next((start for start, length, _ in heap.ranges if start <= address <= start + length), address)
+
+
+def _address_map(heap: Heap, binding: Binding) -> bytes:
+    rows: list[tuple[int, int, int]] = []
+    for start, length, offset in heap.ranges:
+        if rows and start < rows[-1][0] + rows[-1][1] + _RANGE_GAP:
+            first, _, place = rows.pop()
+            if offset - place != start - first:
+                raise RunError(f"the buffers at {first:#x} and {start:#x} are less than {_RANGE_GAP} bytes apart")
+            start, length, offset = first, start + length - first, place
+        rows.append((start, length, offset))
+    if 16 * len(rows) >= binding.size:
+        raise RunError(f"the address map has no room for {len(rows)} ranges")
+    return struct.pack("<I12x", len(rows)) + b"".join(struct.pack("<QII", *row) for row in rows)

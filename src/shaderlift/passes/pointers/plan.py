@@ -1,0 +1,107 @@
+"""Decides which bases each access goes to, and which parts of its address are then no longer computed."""
+
+from typing import Final, final
+
+from librt.vecs import append, pop, vec
+from mypy_extensions import i64
+
+from shaderlift.ir import ops
+from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.passes.pointers.bases import Bases
+from shaderlift.passes.pointers.trace import BACKWARD, BASES, Trace
+
+# What the rewrite makes for a low word, besides its copy.
+NEEDS_OFFSET: Final = 1  # Its distance from its base.
+NEEDS_KEY: Final = 2  # Which base that is.
+NO_COPY: Final = 4  # Only these: nothing reads the word itself.
+
+
+@final
+class Plan:
+    """Lowers the counts in `uses`, so that the rewrite skips the carry chains."""
+
+    def __init__(self, fn: Function, bases: Bases, uses: vec[i64]) -> None:
+        self.fn = fn
+        self.uses = uses
+        self.needs = vec[i64]([0] * fn.size)
+        self.work = vec[i64]()
+        self.backward: i64 = 0  # The bases that an access may lie below.
+        self.first_mapped: Value = ops.NONE
+
+        accesses = vec[i64]()
+        self.high = high = Trace(fn, bases, True, BASES)
+        for v in range(fn.size):
+            if uses[v] and ops.GLOBAL_LOAD <= fn.op(v) <= ops.GLOBAL_ATOMIC64:
+                accesses = append(accesses, v)
+                high.want(fn.arg(v, 1), fn.scope(v))
+        high.solve()
+        pointers: i64 = 0
+        for v in accesses:
+            pointers |= high.bases_of(fn.arg(v, 1))
+        self.low = low = Trace(fn, bases, False, pointers)
+        for v in accesses:
+            if high.bases_of(fn.arg(v, 1)):
+                low.want(fn.arg(v, 0), fn.scope(v))
+        low.solve()
+
+        for v in accesses:
+            targets = self.targets(v)
+            if targets:
+                self._need(fn.arg(v, 0), NEEDS_OFFSET | NEEDS_KEY if targets & (targets - 1) else NEEDS_OFFSET)
+                if fn.imm(v) < 0 or high.kinds[fn.arg(v, 1)] & BACKWARD:
+                    self.backward |= targets
+            elif not self.first_mapped:
+                self.first_mapped = v
+        for v in accesses:
+            if self.targets(v):
+                self.work = append(append(self.work, fn.arg(v, 0)), fn.arg(v, 1))
+        self._release()
+
+    def targets(self, access: Value) -> i64:
+        """The set of bases that it may go to, or 0 if it takes the address map."""
+        found = self.high.bases_of(self.fn.arg(access, 1))
+        return found if found == self.low.bases_of(self.fn.arg(access, 0)) else 0
+
+    def has_base(self, v: Value) -> bool:
+        return self.low.kinds[v] & BASES != 0
+
+    def _follows(self, v: Value, position: i64) -> bool:
+        """Whether the offset of `v` is made from the offset of this operand, and not from its copy."""
+        op = self.fn.op(v)
+        if op == ops.SELECT or op == ops.PHI:
+            only = self.low.chosen(v)
+            if (op == ops.SELECT and position == 0) or (only >= 0 and only != position):
+                return False
+        elif op != ops.IADD and op != ops.ISUB:
+            return False
+        return self.has_base(self.fn.arg(v, position))
+
+    def _need(self, first: Value, need: i64) -> None:
+        fn, needs = self.fn, self.needs
+        self.work = append(self.work, first)
+        while len(self.work):
+            self.work, v = pop(self.work)
+            if need & ~needs[v]:
+                needs[v] |= need
+                for position in range(fn.count(v)):
+                    if self._follows(v, position):
+                        self.work = append(self.work, fn.arg(v, position))
+
+    def _release(self) -> None:
+        fn, uses, needs = self.fn, self.uses, self.needs
+        while len(self.work):
+            self.work, v = pop(self.work)
+            op = fn.op(v)
+            if op <= ops.CALL or TRAITS[op] & ops.EFFECT:
+                continue
+            if uses[v] > 1:
+                uses[v] -= 1
+            elif not needs[v]:
+                uses[v] = 0
+                for position in range(fn.count(v)):
+                    self.work = append(self.work, fn.arg(v, position))
+            elif op == ops.IADD or op == ops.ISUB or op == ops.SELECT or op == ops.LOAD_UNIFORM:
+                needs[v] |= NO_COPY
+                for position in range(fn.count(v)):
+                    if self._follows(v, position):
+                        self.work = append(self.work, fn.arg(v, position))
