@@ -1,0 +1,1 @@
+"""Back ends: each knows its language and the IR, and nothing of a guest."""

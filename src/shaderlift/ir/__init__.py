@@ -1,0 +1,1 @@
+"""The intermediate representation: structured scalar SSA in flat arrays. See docs/ir.md."""

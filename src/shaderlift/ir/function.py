@@ -1,0 +1,156 @@
+"""A function's values, in flat arrays. A value is an index, and their order is the order of execution."""
+
+from typing import Final, final
+
+from librt.vecs import extend, vec
+from mypy_extensions import i64
+
+from shaderlift.ir.ops import BOOL, CONST, PHI, U32
+from shaderlift.ir.tables.ops import ROWS
+from shaderlift.limits import MAX_OPERANDS, MAX_VALUES, too_large
+
+Value = i64
+
+TRAITS: Final = vec[i64]([row.traits for row in ROWS])
+ALL_BITS: Final = 0xFFFFFFFF
+
+# The words of a value's record.
+_HEAD: Final = 0  # op | type << 8 | detail << 16
+_IMM: Final = 1
+_OPERANDS: Final = 2  # count | first << 24
+_PLACE: Final = 3  # scope | origin << 32
+_FACT: Final = 4  # The bits that may be set; for a marker, where its arm ends.
+_STRIDE: Final = 5
+
+
+@final
+class Function:
+    """`main`, or a routine."""
+
+    def __init__(self, name: str, capacity: i64 = 8) -> None:
+        self.name = name
+        self.index: i64 = -1  # Among the shader's routines.
+        self.parameters: list[i64] = []  # Types.
+        self.results: list[i64] = []
+        self.traits: i64 = 0  # Of all the ops in a routine.
+        self.size: i64 = 1
+        self.capacity = capacity
+        self.records = vec[i64]([0] * (capacity * _STRIDE))
+        self.operand_count: i64 = 0
+        self.operands = vec[i64]([0] * (capacity * 2))
+        self.analysis: object = None  # The liveness, once someone has asked for it.
+        self.add(CONST | BOOL << 8, 0, 0, 0, 0)
+        self.add(CONST | BOOL << 8, 1, 0, 0, 1)
+        self.add(CONST | U32 << 8, 0, 0, 0, 0)
+        self.add(CONST | U32 << 8, 1, 0, 0, 1)
+
+    def op(self, v: Value) -> i64:
+        return self.records[v * _STRIDE] & 0xFF
+
+    def type(self, v: Value) -> i64:
+        return self.records[v * _STRIDE] >> 8 & 0xFF
+
+    def detail(self, v: Value) -> i64:
+        """A mode, a kind or a component. For a marker that control reaches, its edge's place in the phis, plus 1."""
+        return self.records[v * _STRIDE] >> 16
+
+    def head(self, v: Value) -> i64:
+        """Op, type and detail in one word."""
+        return self.records[v * _STRIDE]
+
+    def imm(self, v: Value) -> i64:
+        """A constant's bits, or an index. A marker that opens a construct has its end; the others, the opener."""
+        return self.records[v * _STRIDE + _IMM]
+
+    def count(self, v: Value) -> i64:
+        """How many operands. Those of LOOP and the END markers are the phis that they own."""
+        return self.records[v * _STRIDE + _OPERANDS] & 0xFFFFFF
+
+    def first(self, v: Value) -> i64:
+        """Where its operands start in `operands`."""
+        return self.records[v * _STRIDE + _OPERANDS] >> 24
+
+    def arg(self, v: Value, position: i64) -> Value:
+        return self.operands[(self.records[v * _STRIDE + _OPERANDS] >> 24) + position]
+
+    def scope(self, v: Value) -> Value:
+        """The IF, ELSE, LOOP or CASE whose arm holds it, or NONE. A value is used only inside its scope."""
+        return self.records[v * _STRIDE + _PLACE] & 0xFFFFFFFF
+
+    def origin(self, v: Value) -> i64:
+        """The byte offset of the guest instruction that it came from, or -1."""
+        return self.records[v * _STRIDE + _PLACE] >> 32
+
+    def ones(self, v: Value) -> i64:
+        """The bits of a 32-bit value that may be set, which is also an upper bound."""
+        return self.records[v * _STRIDE + _FACT]
+
+    def arm_end(self, marker: Value) -> Value:
+        """The marker that ends the arm of an IF, ELSE, LOOP or CASE; NONE while it is being built."""
+        return self.records[marker * _STRIDE + _FACT]
+
+    def is_const(self, v: Value) -> bool:
+        return self.records[v * _STRIDE] & 0xFF == CONST
+
+    def bits(self, v: Value) -> i64:
+        """The bits of a 32-bit constant, or -1 for any other value."""
+        return self.imm(v) if self.head(v) == CONST | U32 << 8 else -1
+
+    def source(self, v: Value) -> Value:
+        """`v`, seen through phis that only carry one value out of its scope. For analysis: it may be out of scope."""
+        while self.op(v) == PHI and self.count(v) > 0:
+            only = self.arg(v, 0)
+            for position in range(1, self.count(v)):
+                if self.arg(v, position) != only:
+                    return v
+            v = only
+        return v
+
+    def add(self, head: i64, imm: i64, count: i64, place: i64, fact: i64) -> Value:
+        """Append a value with room for `count` operands, which the caller then sets."""
+        v = self.size
+        if v == self.capacity:
+            self._grow()
+        self.size = v + 1
+        at = v * _STRIDE
+        self.records[at] = head
+        self.records[at + _IMM] = imm
+        self.records[at + _OPERANDS] = count | self._reserve(count) << 24
+        self.records[at + _PLACE] = place
+        self.records[at + _FACT] = fact
+        return v
+
+    def set_arg(self, v: Value, position: i64, operand: Value) -> None:
+        self.operands[self.first(v) + position] = operand
+
+    def set_count(self, v: Value, count: i64) -> None:
+        """Give a value new room for operands."""
+        self.records[v * _STRIDE + _OPERANDS] = count | self._reserve(count) << 24
+
+    def set_head(self, v: Value, op: i64, result: i64, detail: i64) -> None:
+        self.records[v * _STRIDE] = op | result << 8 | detail << 16
+
+    def set_imm(self, v: Value, imm: i64) -> None:
+        self.records[v * _STRIDE + _IMM] = imm
+
+    def set_arm_end(self, marker: Value, end: Value) -> None:
+        self.records[marker * _STRIDE + _FACT] = end
+
+    def _reserve(self, count: i64) -> i64:
+        first = self.operand_count
+        self.operand_count = first + count
+        if first + count > len(self.operands):
+            self._grow_operands()
+        return first
+
+    def _grow(self) -> None:
+        if self.capacity >= MAX_VALUES:
+            raise too_large("values after translation", MAX_VALUES)
+        more = min(self.capacity, MAX_VALUES - self.capacity)
+        self.records = extend(self.records, vec[i64]([0] * (more * _STRIDE)))
+        self.capacity += more
+
+    def _grow_operands(self) -> None:
+        if self.operand_count > MAX_OPERANDS:
+            raise too_large("operands after translation", MAX_OPERANDS)
+        self.operands = extend(self.operands, vec[i64]([0] * self.operand_count))

@@ -1,0 +1,137 @@
+"""A stage's inputs and outputs."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from shaderlift.ir.resources import BOOLEAN, FLOAT, SINT, UINT
+
+# Built-ins, with Vulkan's meanings.
+GENERIC: Final = 0  # Not one: the port has a location.
+POSITION: Final = 1
+POINT_SIZE: Final = 2
+CLIP_DISTANCE: Final = 3
+CULL_DISTANCE: Final = 4
+VERTEX_INDEX: Final = 5
+INSTANCE_INDEX: Final = 6
+BASE_VERTEX: Final = 7
+BASE_INSTANCE: Final = 8
+DRAW_INDEX: Final = 9
+PRIMITIVE_ID: Final = 10
+INVOCATION_ID: Final = 11
+LAYER: Final = 12
+VIEWPORT_INDEX: Final = 13
+TESS_OUTER: Final = 14
+TESS_INNER: Final = 15
+TESS_COORD: Final = 16
+PATCH_VERTICES: Final = 17
+FRAG_COORD: Final = 18
+POINT_COORD: Final = 19
+FRONT_FACING: Final = 20
+SAMPLE_ID: Final = 21
+SAMPLE_POSITION: Final = 22
+SAMPLE_MASK: Final = 23
+FRAG_DEPTH: Final = 24
+STENCIL_REF: Final = 25
+FULLY_COVERED: Final = 26
+BARYCENTRICS: Final = 27
+BARYCENTRICS_LINEAR: Final = 28
+WORKGROUP_COUNT: Final = 29
+WORKGROUP_ID: Final = 30
+LOCAL_ID: Final = 31
+LOCAL_INDEX: Final = 32
+GLOBAL_ID: Final = 33
+SUBGROUP_LANE: Final = 34
+SUBGROUP_ID: Final = 35
+PRIMITIVE_INDICES: Final = 36
+CULL_PRIMITIVE: Final = 37
+
+# Name, type and components. Those of the distances and PRIMITIVE_INDICES are for the front end to set.
+BUILTINS: Final[list[tuple[str, i64, i64]]] = [
+    ("", FLOAT, 4),
+    ("position", FLOAT, 4),
+    ("point_size", FLOAT, 1),
+    ("clip_distance", FLOAT, 8),
+    ("cull_distance", FLOAT, 8),
+    ("vertex_index", SINT, 1),
+    ("instance_index", SINT, 1),
+    ("base_vertex", SINT, 1),
+    ("base_instance", SINT, 1),
+    ("draw_index", SINT, 1),
+    ("primitive_id", SINT, 1),
+    ("invocation_id", SINT, 1),
+    ("layer", SINT, 1),
+    ("viewport_index", SINT, 1),
+    ("tess_outer", FLOAT, 4),
+    ("tess_inner", FLOAT, 2),
+    ("tess_coord", FLOAT, 3),
+    ("patch_vertices", SINT, 1),
+    ("frag_coord", FLOAT, 4),
+    ("point_coord", FLOAT, 2),
+    ("front_facing", BOOLEAN, 1),
+    ("sample_id", SINT, 1),
+    ("sample_position", FLOAT, 2),
+    ("sample_mask", SINT, 1),
+    ("frag_depth", FLOAT, 1),
+    ("stencil_ref", SINT, 1),
+    ("fully_covered", BOOLEAN, 1),
+    ("barycentrics", FLOAT, 3),
+    ("barycentrics_linear", FLOAT, 3),
+    ("workgroup_count", UINT, 3),
+    ("workgroup_id", UINT, 3),
+    ("local_id", UINT, 3),
+    ("local_index", UINT, 1),
+    ("global_id", UINT, 3),
+    ("subgroup_lane", UINT, 1),
+    ("subgroup_id", UINT, 1),
+    ("primitive_indices", UINT, 3),
+    ("cull_primitive", BOOLEAN, 1),
+]
+
+# Interpolation.
+SMOOTH: Final = 0
+FLAT: Final = 1
+LINEAR: Final = 2
+PER_VERTEX: Final = 3  # A fragment input that gives each of the three vertices' values.
+INTERPOLATION_NAMES: Final = ("smooth", "flat", "linear", "per_vertex")
+
+# Where in the pixel.
+AT_CENTRE: Final = 0
+AT_CENTROID: Final = 1
+AT_SAMPLE: Final = 2
+
+
+@final
+class Port:
+    """One input or output variable. Unless `keep` is set, an unused one is left out."""
+
+    def __init__(self, index: i64, output: bool, builtin: i64, location: i64) -> None:
+        row = BUILTINS[builtin]
+        self.index = index
+        self.output = output
+        self.builtin = builtin
+        self.location = location
+        self.name = ""  # For people; any text.
+        self.number: i64 = row[1]
+        self.components: i64 = row[2]
+        self.first_component: i64 = 0  # Within the location. Ops count components from here.
+        self.vertices: i64 = 0  # If not 0, there is one for each of so many vertices or primitives.
+        self.interpolation: i64 = SMOOTH
+        self.sampling: i64 = AT_CENTRE
+        self.patch = False
+        self.per_primitive = False
+        self.invariant = False
+        self.blend_source: i64 = 0
+        self.stream: i64 = 0
+        self.xfb_buffer: i64 = -1
+        self.xfb_offset: i64 = 0
+        self.xfb_stride: i64 = 0
+        self.keep = False
+        self.used: i64 = 0  # A bit for each component that the finished code touches.
+
+    def is_array(self) -> bool:
+        """Whether the components are an array's elements, not a vector's."""
+        builtin = self.builtin
+        return (
+            CLIP_DISTANCE <= builtin <= CULL_DISTANCE or TESS_OUTER <= builtin <= TESS_INNER or builtin == SAMPLE_MASK
+        )

@@ -1,0 +1,1 @@
+"""Passes from IR to IR: find resources, simplify, and lower what the host lacks."""

@@ -1,0 +1,94 @@
+"""From code to output: a front end, the passes in order, and a back end."""
+
+import os
+from collections.abc import Callable
+from typing import Final
+
+from shaderlift import frontends
+from shaderlift.backends.spirv import write_spirv
+from shaderlift.errors import TranslationError
+from shaderlift.ir.shader import Shader
+from shaderlift.job import Job
+from shaderlift.passes.bindings import assign_bindings
+from shaderlift.passes.memory import lower_memory
+from shaderlift.passes.pointers import resolve_pointers
+from shaderlift.passes.types import infer_types
+from shaderlift.reflect import reflect
+from shaderlift.reflection import Reflection
+
+_PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
+    ("pointers", resolve_pointers),
+    ("memory", lower_memory),
+    ("types", infer_types),
+    ("bindings", assign_bindings),
+]
+
+# For tests and for work on the translator: check the IR after each pass, and let our own faults through.
+_VERIFY: Final = bool(os.environ.get("SHADERLIFT_VERIFY"))
+
+
+def run(code: bytes, job: Job) -> tuple[bytes, Reflection]:
+    """Translate. Whatever goes wrong is a TranslationError."""
+    try:
+        isa = frontends.identify(code, job)
+        return write(lower(frontends.lift(isa, code, job), job), job, isa)
+    except Exception as error:
+        raise _explained(error, code, job) from error
+
+
+def ir_text(code: bytes, job: Job, after: str = "") -> str:
+    """The IR after the named pass, after `lift`, or by default after the last."""
+    from shaderlift.ir.printer import print_shader
+
+    names = ["lift", *[name for name, _ in _PASSES]]
+    if after and after not in names:
+        raise TranslationError(f"no pass is named {after!r}; there are {', '.join(names)}", -1, "", "BadJob")
+    try:
+        return print_shader(lowered(code, job, after))
+    except Exception as error:
+        raise _explained(error, code, job) from error
+
+
+def lowered(code: bytes, job: Job, after: str = "") -> Shader:
+    """The shader as a back end would get it, or as it is after the named pass."""
+    return lower(frontends.lift(frontends.identify(code, job), code, job), job, after)
+
+
+def lower(shader: Shader, job: Job, last: str = "") -> Shader:
+    """Run the passes on a shader that has just been lifted."""
+    shader.zero_locals = shader.zero_locals or job.zero_locals
+    done = "lift"
+    for name, run_pass in _PASSES:
+        _check(shader, done)
+        if done == last:
+            break
+        run_pass(shader, job)
+        done = name
+    return shader
+
+
+def write(shader: Shader, job: Job, isa: str) -> tuple[bytes, Reflection]:
+    """The output and reflection of a lowered shader."""
+    if job.target == "spirv":
+        output, requires = write_spirv(shader, job)
+    else:
+        raise TranslationError(f"no back end for {job.target}")
+    return output, reflect(shader, job, isa, requires)
+
+
+def _check(shader: Shader, after: str) -> None:
+    if _VERIFY:
+        from shaderlift.ir.verify import verify
+
+        verify(shader, after)
+
+
+def _explained(error: Exception, code: bytes, job: Job) -> Exception:
+    if not isinstance(error, TranslationError):
+        if _VERIFY:
+            return error
+        return TranslationError(f"a fault in shaderlift, {type(error).__name__}: {error}", -1, "", "InternalError")
+    instruction = error.instruction
+    if error.offset >= 0 and not instruction and error.kind != "Limit":
+        instruction = frontends.instruction_at(code, job, error.offset)
+    return TranslationError(error.cause, error.offset, instruction, error.kind)
