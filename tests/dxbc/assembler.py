@@ -14,7 +14,7 @@ from shaderlift.frontends.dxbc.syntax import TOKEN_FIELDS
 from shaderlift.frontends.dxbc.tables import names
 from shaderlift.frontends.dxbc.tables.opcodes import OPCODES
 
-ROWS = {name.lower(): (number, roles) for number, name, roles, _ in OPCODES}
+ROWS = {name.lower(): (number, roles) for number, name, roles, *_ in OPCODES}
 KINDS = {name.lower(): kind for kind, name in enumerate(names.REGISTERS) if name}
 TYPES = {"uint": 1, "sint": 2, "float": 3}
 SCALARS = (tk.DEPTH, tk.DEPTH_GREATER_EQUAL, tk.DEPTH_LESS_EQUAL, tk.COVERAGE_OUT, tk.STENCIL_REF, tk.PRIMITIVE_ID)
@@ -106,7 +106,7 @@ def declaration(opcode, text):
         return 0, [numbers[0], len(numbers) - 1, *numbers[1:]]
     if opcode == op.DCL_INTERFACE:
         return 0, [numbers[0], numbers[2], numbers[1] << 16 | len(numbers) - 3, *numbers[3:]]
-    if not next(roles for row, _, roles, _ in OPCODES if row == opcode).startswith("o"):
+    if not next(roles for row, _, roles, *_ in OPCODES if row == opcode).startswith("o"):
         return 0, numbers
     bits, words = 0, []
     if typed := re.match(r"\((.*?)\)\s*", text):

@@ -25,6 +25,7 @@ OSG1: Final = 0x3147534F
 PCSG: Final = 0x47534350
 PSG1: Final = 0x31475350
 RDEF: Final = 0x46454452
+SFI0: Final = 0x30494653
 DXIL: Final = 0x4C495844
 FX10: Final = 0x30315846
 LIBF: Final = 0x4642494C
@@ -48,6 +49,7 @@ class Element:
     """One entry of a signature. `register` is -1 for a value that has its own operand, such as the depth."""
 
     def __init__(self, code: bytes, at: i64, name: str, stream: i64) -> None:
+        self.offset = at
         self.name = name
         self.stream = stream
         self.semantic_index = word_at(code, at + 4)
@@ -75,6 +77,7 @@ class Container:
         self.outputs: i64 = 0
         self.patch_constants: i64 = 0
         self.definitions: i64 = 0
+        self.features: i64 = 0  # The optional ones that the shader needs: D3D_SHADER_FEATURE bits.
         absent = "the container holds no program"
         for start in _chunk_starts(code):
             tag = word_at(code, start)
@@ -88,6 +91,8 @@ class Container:
                 self.patch_constants = _only(self.patch_constants, start, "patch constant signature")
             elif tag == RDEF:
                 self.definitions = start
+            elif tag == SFI0 and word_at(code, start + 4) >= 4:
+                self.features = word_at(code, start + 8)
             elif tag == DXIL:
                 raise TranslationError("DXIL (shader model 6) is not supported, only shader models 4 and 5", start)
             elif tag == FX10:

@@ -33,6 +33,23 @@ BARE_WORDS: Final = 17
 # Properties of an opcode. The low six bits are the stages that allow it.
 SATURATES: Final = 0x40
 TESTS: Final = 0x80
+FAMILY_SHIFT: Final = 8
+
+# Families: the place of the table's word in FAMILIES.
+FAMILIES: Final = (
+    "lanes", "dot", "pair", "double", "sample", "gather", "texel", "load", "emit", "branch", "declare", "other",
+)  # fmt: skip
+LANES: Final = 0
+DOT: Final = 1
+PAIR: Final = 2
+DOUBLES: Final = 3
+SAMPLE: Final = 4
+GATHER: Final = 5
+TEXEL: Final = 6
+LOAD: Final = 7
+EMIT: Final = 8
+BRANCH: Final = 9
+DECLARE: Final = 10
 
 
 def _kinds(*kinds: int) -> int:
@@ -64,7 +81,7 @@ def _allowed_kinds() -> vec[i64]:
 
 def _packed_roles() -> vec[i64]:
     packed = vec[i64]([0] * OPCODE_COUNT)
-    for number, _, letters, _ in OPCODES:
+    for number, _, letters, _, _ in OPCODES:
         for letter in reversed(letters):
             packed[number] = packed[number] << 5 | ROLE_LETTERS.index(letter)
     return packed
@@ -72,9 +89,10 @@ def _packed_roles() -> vec[i64]:
 
 def _packed_properties() -> vec[i64]:
     packed = vec[i64]([0] * OPCODE_COUNT)
-    for number, _, _, letters in OPCODES:
+    for number, _, _, letters, family in OPCODES:
         stage = "PVGHDC".find(letters[-1]) if letters else -1
         packed[number] = (1 << stage if stage >= 0 else 63) | ("S" in letters) * SATURATES | ("T" in letters) * TESTS
+        packed[number] |= FAMILIES.index(family) << FAMILY_SHIFT
     return packed
 
 
@@ -106,6 +124,9 @@ class Operand:
 
     def component(self, lane: i64) -> i64:
         return self.swizzle >> (lane + lane) & 3
+
+    def is_relative(self) -> bool:
+        return self.relative0 | self.relative1 | self.relative2 != 0
 
     def is_nonuniform(self) -> bool:
         return self.extension & 0x20000 != 0

@@ -18,7 +18,7 @@ from shaderlift.frontends.dxbc.tables.opcodes import OPCODES
 if TYPE_CHECKING:
     from shaderlift.job import Job
 
-MNEMONICS = {number: name for number, name, _, _ in OPCODES}
+MNEMONICS = {number: name for number, name, *_ in OPCODES}
 RANGES = (tk.SAMPLER, tk.RESOURCE, tk.CONSTANT_BUFFER, tk.UAV)
 ALWAYS_BRACKETED = (tk.IMMEDIATE_CONSTANT_BUFFER, tk.THIS)
 PER_VERTEX = (tk.INPUT, tk.INPUT_CONTROL_POINT, tk.OUTPUT_CONTROL_POINT)
