@@ -10,6 +10,7 @@ from shaderlift.errors import TranslationError
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.bindings import assign_bindings
+from shaderlift.passes.floats import lower_floats
 from shaderlift.passes.memory import lower_memory
 from shaderlift.passes.pointers import resolve_pointers
 from shaderlift.passes.types import infer_types
@@ -19,6 +20,7 @@ from shaderlift.reflection import Reflection
 _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
     ("memory", lower_memory),
+    ("floats", lower_floats),
     ("types", infer_types),
     ("bindings", assign_bindings),
 ]
@@ -71,6 +73,10 @@ def write(shader: Shader, job: Job, isa: str) -> tuple[bytes, Reflection]:
     """The output and reflection of a lowered shader."""
     if job.target == "spirv":
         output, requires = write_spirv(shader, job)
+    elif job.target == "glsl":
+        from shaderlift.backends.glsl import write_glsl
+
+        output, requires = write_glsl(shader, job)
     else:
         raise TranslationError(f"no back end for {job.target}")
     return output, reflect(shader, job, isa, requires)

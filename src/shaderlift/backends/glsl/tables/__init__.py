@@ -1,0 +1,1 @@
+"""Declarations that stay interpreted: they run once, at import."""
