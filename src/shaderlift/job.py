@@ -85,6 +85,7 @@ class Job:
         self.subgroup_stages: list[str] = _ALL_STAGES
         self.fused_fma: bool = True
         self.denormals: list[int] = _ALL_WIDTHS
+        self.flush_denormals: str = "unasked"
         self.float_controls: bool = True
         self.softfloat64: bool = False
         self.int64: bool = True

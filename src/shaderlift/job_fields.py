@@ -362,6 +362,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "subgroup_stages": _stages,
     "fused_fma": _flag,
     "denormals": _widths,
+    "flush_denormals": _one_of("unasked asked never"),
     "float_controls": _flag,
     "softfloat64": _flag,
     "int64": _flag,

@@ -89,6 +89,8 @@ class Requirements(NamedTuple):
     fused_fma: bool
     denormals: list[int]
     """The float widths at which the host must keep denormals."""
+    flushes: bool = False
+    """Whether the host must flush denormal singles, as the job's `flush_denormals` said that it does."""
 
 
 class Reflection(NamedTuple):

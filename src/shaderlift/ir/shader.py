@@ -43,6 +43,7 @@ class Shader:
         self.kept_denormals: i64 = 0
         self.flushed_denormals: i64 = 0
         self.needs_fused_fma = False
+        self.needs_flushing = False
         self.features: list[str] = []  # Vulkan's, that the code relies on although no instruction shows it.
         self.extensions: list[str] = []
 

@@ -74,10 +74,10 @@ class Translator:
         stage = _translate(job.code, linked | host | stated)
         # A probe costs a pipeline, and most shaders do not depend on it.
         requires = stage.reflection.requires
-        if requires.fused_fma or requires.denormals:
-            probed = linked | host | self._device.probed_fields() | stated
-            if (probed["fused_fma"], probed["denormals"]) != (stage.job.fused_fma, stage.job.denormals):
-                return _translate(job.code, probed)
+        if requires.fused_fma or requires.denormals or requires.flushes:
+            probed = {name: value for name, value in self._device.probed_fields().items() if name not in stated}
+            if any(getattr(stage.job, name) != value for name, value in probed.items()):
+                return _translate(job.code, linked | host | probed | stated)
         return stage
 
     def module(self, stage: Stage, resolve: Resolver) -> Module:

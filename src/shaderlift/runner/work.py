@@ -322,7 +322,7 @@ class Device(Protocol):
         """The job's `target`, and those of its host fields that the device answers when asked."""
 
     def probed_fields(self) -> dict[str, object]:
-        """`fused_fma` and `denormals`, which only running a shader can tell."""
+        """`fused_fma`, `denormals` and `flush_denormals`, which only running a shader can tell."""
 
     def run(self, passes: Sequence[Pass], read: Sequence[Resource]) -> Results:
         """Runs the passes in order, each seeing all that the earlier ones wrote, and reads resources back."""

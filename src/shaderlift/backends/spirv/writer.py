@@ -106,7 +106,16 @@ def _requirements(m: Module, shader: Shader, out: BytesWriter, properties: list[
     extensions += [extension for extension in shader.extensions if extension not in extensions]
     kept = [width for width in (16, 32, 64) if shader.kept_denormals & width]
     version = "1.2" if newer else "1.1"
-    return Requirements(version, extensions, m.features, properties, shader.subgroup, shader.needs_fused_fma, kept)
+    return Requirements(
+        version,
+        extensions,
+        m.features,
+        properties,
+        shader.subgroup,
+        shader.needs_fused_fma,
+        kept,
+        shader.needs_flushing,
+    )
 
 
 class _Modes:

@@ -58,7 +58,12 @@ class OpenGLDevice:
             names = {"opengl": {"storage_buffers": [{"set": 0, "binding": 0, "name": "Probe"}]}}
             sources = {32: _PROBE.replace("TYPE", "float"), 64: _PROBE.replace("TYPE", "double")}
             modules = {width: Module("cs", source.encode(), backend=names) for width, source in sources.items()}
-            self._probed = {"fused_fma": probe_fma(self, modules)[0], "denormals": []}
+            fused, kept = probe_fma(self, modules)
+            self._probed = {
+                "fused_fma": fused,
+                "denormals": [],
+                "flush_denormals": "never" if 32 in kept else "unasked",
+            }
         return self._probed
 
     def run(self, passes: Sequence[Pass], read: Sequence[Resource]) -> Results:

@@ -38,7 +38,13 @@ def probe_floats(adapter: Adapter, device: Device) -> dict[str, object]:
     if adapter.has("shaderFloat64"):
         modules[64] = Module("cs", _fma_module(64, 64 in offered), features=["shaderFloat64"])
     fused, kept = probe_fma(device, modules)
-    return {"fused_fma": fused, "denormals": [width for width in offered if width == 16 or width in kept]}
+    if adapter.has("shaderDenormFlushToZeroFloat32"):
+        flush = "asked"
+    else:
+        unasked = probe_fma(device, {32: Module("cs", _fma_module(32, False))})[1] if 32 in offered else kept
+        flush = "never" if 32 in unasked else "unasked"
+    denormals = [width for width in offered if width == 16 or width in kept]
+    return {"fused_fma": fused, "denormals": denormals, "flush_denormals": flush}
 
 
 def _fma_module(width: int, preserve_denormals: bool) -> bytes:

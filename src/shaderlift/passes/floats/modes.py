@@ -1,0 +1,150 @@
+"""Rewrites each float op whose mode the host does not have."""
+
+from typing import final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from shaderlift.ir import ops
+from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.rewrite import Rewriter
+from shaderlift.ir.shader import Shader
+from shaderlift.passes.floats import denormals, halves, rounding, soft
+from shaderlift.passes.floats.survey import Grains, denormal_format
+from shaderlift.passes.floats.terms import DOUBLE, SIGN, SINGLE, Format, Real, Word
+
+
+@final
+class Plan:
+    """What the host does for this shader. Widths are a sum of 16, 32 and 64."""
+
+    def __init__(self, fused: bool, doubles: bool) -> None:
+        self.fused = fused
+        self.doubles = doubles
+        self.emulated: i64 = 0  # The widths at which the guest keeps denormals and the host may not.
+        self.flushes = False  # The host flushes singles.
+
+    def emulates(self, form: Format) -> bool:
+        return self.emulated & 32 * form.words != 0
+
+
+@final
+class ModeLowering(Rewriter):
+    def __init__(self, shader: Shader, old: Function, plan: Plan, grains: Grains, leaks: vec[i64]) -> None:
+        """`leaks` are the ops that need a flush although the host flushes."""
+        super().__init__(shader, old)
+        self.plan = plan
+        self.grains = grains
+        self.leaks = vec[i64]([0] * old.size)
+        for v in leaks:
+            self.leaks[v] = 1
+
+    def rewrite(self, v: Value) -> Value:
+        old, b = self.old, self.b
+        op = old.op(v)
+        if op < ops.FADD or op > ops.UNPACK_HALF:
+            return self.copy(v)
+        if op >= ops.PACK_HALF and self.plan.emulated & 16:
+            return self._packing(v)
+        if op == ops.ROUND_HALF:
+            return halves.round_half(self._real(v, 0), old.detail(v)).v
+        if op == ops.FFMA_HALF:
+            return halves.fma(self._reals(v), old.detail(v)).v
+        form = denormal_format(old, v)
+        if (op == ops.FNEG or op == ops.FABS) and self.plan.emulates(form) and not self.grains.is_normal(v, form):
+            x = self._real(v, 0)
+            return (x.magnitude() if op == ops.FABS else x.with_top(x.top() ^ SIGN)).v
+        if not TRAITS[op] & ops.HAS_MODE:
+            return self.copy(v)
+        if op == ops.U2F or op == ops.S2F:
+            mode = old.detail(v) & ops.ROUNDING
+            return rounding.from_integer(Word(b, self.operand(v, 0)), op == ops.S2F, mode).v if mode else self.copy(v)
+        return self._dot(v) if op == ops.FDOT else self._with_mode(v, form)
+
+    def _real(self, v: Value, position: i64) -> Real:
+        return Real(self.b, self.operand(v, position))
+
+    def _reals(self, v: Value) -> list[Real]:
+        return [Real(self.b, operand) for operand in self.operands(v)]
+
+    def _packing(self, v: Value) -> Value:
+        if self.old.op(v) == ops.PACK_HALF:
+            return halves.pack_keeping(self._real(v, 0), self._real(v, 1)).v
+        word = Word(self.b, self.operand(v, 0))
+        return self.b.vector(halves.unpack_keeping(word).v, halves.unpack_keeping(word >> 16).v)
+
+    def _with_mode(self, v: Value, form: Format) -> Value:
+        old, grains = self.old, self.grains
+        op, mode = old.op(v), old.detail(v)
+        reads_denormals = op != ops.NARROW and not grains.operands_are_normal(v, form)
+        gives_denormals = op != ops.WIDEN and old.type(v) != ops.BOOL and not grains.is_coarse(v, form)
+        if ops.FMIN <= op <= ops.FSAT:
+            gives_denormals = False
+        keep = mode & ops.KEEP != 0 and self.plan.emulates(form) and (reads_denormals or gives_denormals)
+        replaced = keep or mode & ops.ROUNDING != 0 or self._needs_fusing(op, mode)
+        flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not self.plan.flushes or self.leaks[v] != 0)
+        if not replaced and not flush:
+            return self.copy(v)
+        operands = self._reals(v)
+        if flush and reads_denormals:
+            for position in range(len(operands)):
+                if not grains.is_normal(old.arg(v, position), form):
+                    operands[position] = denormals.flushed(operands[position])
+        result = self._compute(op, old.type(v), operands, mode, keep)
+        return denormals.flushed(Real(self.b, result)).v if flush and gives_denormals else result
+
+    def _needs_fusing(self, op: i64, mode: i64) -> bool:
+        return op == ops.FFMA and not self.plan.fused and not mode & ops.LOOSE
+
+    def _dot(self, v: Value) -> Value:
+        b, mode = self.b, self.old.detail(v)
+        keep = mode & ops.KEEP != 0 and self.plan.emulates(SINGLE)
+        flush = mode & ops.FLUSH != 0 and not self.plan.flushes
+        if not (keep or flush or mode & ops.ROUNDING):
+            return self.copy(v)
+        total: list[Real] = []
+        for index in range(self.old.count(self.old.arg(v, 0))):
+            factors = [Real(b, b.extract(vector, index, ops.F32)) for vector in self.operands(v)]
+            operands = [denormals.flushed(x) if flush else x for x in factors] + total
+            result = Real(b, self._compute(ops.FFMA if total else ops.FMUL, ops.F32, operands, mode, keep))
+            total = [denormals.flushed(result) if flush else result]
+        return total[0].v
+
+    def _compute(self, op: i64, kind: i64, operands: list[Real], mode: i64, keep: bool) -> Value:
+        x = operands[0]
+        if not self.plan.doubles and (x.format is DOUBLE or kind == ops.F64):
+            return self._native(op, kind, operands, mode & (ops.ROUNDING | ops.LOOSE))  # For the next pass.
+        if op <= ops.FFMA:
+            return self._arithmetic(op, kind, operands, mode, keep)
+        if op == ops.NARROW and mode & ops.ROUNDING:
+            return soft.convert(x.bits(), mode & ops.ROUNDING).top.v
+        if not keep:
+            return self._native(op, kind, operands, mode & ~ops.ROUNDING)
+        if op == ops.WIDEN or op == ops.NARROW:
+            return (denormals.widen(x) if op == ops.WIDEN else denormals.narrow(x)).v
+        if op == ops.FRACT:
+            return denormals.arithmetic(ops.FSUB, [x, denormals.function(ops.FLOOR, x)]).v
+        if len(operands) == 1:
+            return denormals.function(op, x).v
+        y = operands[1]
+        if op == ops.FDIV:
+            return denormals.divide(x, y).v
+        if op == ops.FMIN or op == ops.FMAX:
+            return soft.extreme(op, x.bits(), y.bits()).real().v
+        return denormals.compare(op, x, y).v
+
+    def _arithmetic(self, op: i64, kind: i64, operands: list[Real], mode: i64, keep: bool) -> Value:
+        direction = mode & ops.ROUNDING
+        if not (direction or keep or self._needs_fusing(op, mode)):
+            return self._native(op, kind, operands, mode)
+        if self.plan.fused or op < ops.FMUL:
+            self.shader.needs_fused_fma = self.shader.needs_fused_fma or op >= ops.FMUL
+            return (rounding.directed(op, operands, direction) if direction else denormals.arithmetic(op, operands)).v
+        if self.plan.doubles and operands[0].format is SINGLE and not direction:
+            return rounding.in_doubles(operands, keep).v
+        return soft.arithmetic(op, [operand.bits() for operand in operands], direction).real().v
+
+    def _native(self, op: i64, kind: i64, operands: list[Real], mode: i64) -> Value:
+        y = operands[1].v if len(operands) > 1 else -1
+        z = operands[2].v if len(operands) > 2 else -1
+        return self.b.build(op, kind, operands[0].v, y, z, 0, mode, 0xFFFFFFFF)
