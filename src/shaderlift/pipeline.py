@@ -14,6 +14,7 @@ from shaderlift.passes.floats import lower_floats
 from shaderlift.passes.memory import lower_memory
 from shaderlift.passes.pointers import resolve_pointers
 from shaderlift.passes.types import infer_types
+from shaderlift.passes.waves import lower_waves
 from shaderlift.reflect import reflect
 from shaderlift.reflection import Reflection
 
@@ -21,6 +22,7 @@ _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
     ("memory", lower_memory),
     ("floats", lower_floats),
+    ("waves", lower_waves),
     ("types", infer_types),
     ("bindings", assign_bindings),
 ]

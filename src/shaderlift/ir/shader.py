@@ -21,6 +21,7 @@ class Shader:
         self.ports: list[Port] = []
 
         self.wave: i64 = 32  # Lanes in the guest's wave. Threads fill waves x first.
+        self.needs_every_lane = False  # The result is wrong if a wave is part full.
         self.workgroup: list[int] = [1, 1, 1]
         self.input_topology = ""  # gs: points lines lines_adjacency triangles triangles_adjacency.
         self.output_topology = ""  # gs and ms: points lines triangles.
@@ -44,8 +45,6 @@ class Shader:
         self.flushed_denormals: i64 = 0
         self.needs_fused_fma = False
         self.needs_flushing = False
-        self.features: list[str] = []  # Vulkan's, that the code relies on although no instruction shows it.
-        self.extensions: list[str] = []
 
         # For the reflection.
         self.notes: list[str] = []

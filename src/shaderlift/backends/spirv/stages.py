@@ -101,6 +101,9 @@ class StageWriter(ImageWriter):
         elif op == ops.IS_HELPER:
             m.require(spv.CapabilityDemoteToHelperInvocation)
             self.define(v, BOOL, self.begin(spv.OpIsHelperInvocationEXT, m.type(BOOL), 0))
+        elif op == ops.CLOCK:
+            m.require(spv.CapabilityShaderClockKHR)
+            self.define_part(v, self.op1(spv.OpReadClockKHR, m.type(U32, 2), m.uint(spv.ScopeSubgroup)), 0, 2, U32)
         elif op == ops.EMIT_VERTEX or op == ops.END_PRIMITIVE:
             self.flush_stores()
             if fn.imm(v):

@@ -101,9 +101,12 @@ def _requirements(m: Module, shader: Shader, out: BytesWriter, properties: list[
             m.require_feature(feature)
         if offered:
             properties.append(offered)
-    for feature in shader.features:
-        m.require_feature(feature)
-    extensions += [extension for extension in shader.extensions if extension not in extensions]
+    if shader.relies_on_robust_buffers:
+        m.features += ["robustBufferAccess", "robustBufferAccess2"]
+    if shader.relies_on_robust_images:
+        m.features.append("robustImageAccess2")
+    if shader.relies_on_robust_buffers or shader.relies_on_robust_images:
+        extensions.append("VK_EXT_robustness2")
     kept = [width for width in (16, 32, 64) if shader.kept_denormals & width]
     version = "1.2" if newer else "1.1"
     return Requirements(

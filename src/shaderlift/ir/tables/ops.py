@@ -223,6 +223,7 @@ ROWS = (
     Row(o.DDY, "ddy", "f>f", CONVERGENT | PER_LANE),
     Row(o.DEMOTE, "demote", ">-", EFFECT),
     Row(o.IS_HELPER, "is_helper", ">b", READS | PER_LANE),
+    Row(o.CLOCK, "clock", ">p", READS | PER_LANE),  # A 64-bit count that does not go back.
     Row(o.EMIT_VERTEX, "emit_vertex", ">-", EFFECT),  # imm: the stream
     Row(o.END_PRIMITIVE, "end_primitive", ">-", EFFECT),
     Row(o.SET_MESH_OUTPUTS, "set_mesh_outputs", "uu>-", EFFECT | CONVERGENT),  # vertices, primitives

@@ -180,6 +180,7 @@ CAPABILITIES: dict[int, tuple[str, str, str, str]] = {
         ("SPV_EXT_fragment_shader_interlock", "VK_EXT_fragment_shader_interlock", "fragmentShaderSampleInterlock", ""),
     spv.CapabilityFragmentFullyCoveredEXT:
         ("SPV_EXT_fragment_fully_covered", "VK_EXT_conservative_rasterization", "", ""),
+    spv.CapabilityShaderClockKHR: ("SPV_KHR_shader_clock", "VK_KHR_shader_clock", "shaderSubgroupClock", ""),
     spv.CapabilityDemoteToHelperInvocation: (
         "SPV_EXT_demote_to_helper_invocation", "VK_EXT_shader_demote_to_helper_invocation",
         "shaderDemoteToHelperInvocation", "",
