@@ -333,6 +333,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "local": _workgroup,
     "shared": _up_to(_U32_MAX),
     "local_memory": _up_to(_U32_MAX),
+    "array_length": lambda name, value: _number(name, value, 2, 1 << 20),
     "topology": _topology,
     "tess": _tessellation,
     "wave": lambda name, value: _among(name, value, [32, 64]),

@@ -60,7 +60,7 @@ def reflect(shader: Shader, job: Job, isa: str, requires: Requirements) -> Refle
         buffers,
         textures,
         images,
-        uses_frag_coord,
+        uses_frag_coord and shader.guest_reads_frag_coord,
         shader.frag_out_map,
         sorted(shader.tex_queried),
         sorted(shader.img_queried),

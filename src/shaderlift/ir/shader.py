@@ -51,6 +51,7 @@ class Shader:
         self.depends_on: list[str] = []
         self.tex_queried: list[int] = []
         self.img_queried: list[int] = []
+        self.guest_reads_frag_coord = True  # False if only our own additions read its x or y.
         self.frag_out_map: i64 = 0
         self.mvprev: i64 = -1
         self.mvprev_banks: i64 = 0

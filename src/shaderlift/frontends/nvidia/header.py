@@ -6,6 +6,7 @@ from librt.strings import read_u32_le
 from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
+from shaderlift.frontends.nvidia import addresses
 
 MAXWELL_SIZE: Final = 0x50
 AMPERE_SIZE: Final = 0x80
@@ -29,6 +30,7 @@ _NVN_PROGRAM_MAGIC: Final = 0x12345678
 _INPUT_MAP: Final = 160
 _OUTPUT_MAP: Final = 400
 _PIXEL_GENERIC_MAP: Final = 192
+_PIXEL_CLIP_MAP: Final = 464
 _PIXEL_TEXTURE_MAP: Final = 480
 _MAPPED_BYTES: Final = 0x3C0
 
@@ -38,7 +40,7 @@ class Header:
     def __init__(self, code: bytes, start: i64, size: i64) -> None:
         if len(code) - start < size:
             raise TranslationError(f"the code ends inside its {size:#x}-byte program header", len(code))
-        common: i64 = read_u32_le(code, start)
+        common: i64 = i64(read_u32_le(code, start))
         if common == _NVN_PROGRAM_MAGIC:
             raise TranslationError("this is a whole NVN program; the code starts at its byte 0x30", start)
         shader_type: i64 = (common >> 10) & 15
@@ -49,6 +51,7 @@ class Header:
         self.stage: str = _STAGES[shader_type]
         self.passthrough = self._bits(24, 1) != 0 and self.stage == "gs"
         self.local_bytes: i64 = self._bits(32, 24) + self._bits(64, 24)
+        self.patch_words: i64 = self._bits(56, 8)
         self.threads_per_primitive: i64 = self._bits(88, 8)
         self.output_topology: i64 = self._bits(120, 4)
         self.max_output_vertices: i64 = self._bits(128, 12)
@@ -59,7 +62,7 @@ class Header:
 
     def _bits(self, first: i64, count: i64) -> i64:
         """No field straddles two words."""
-        word: i64 = read_u32_le(self._code, self._start + (first >> 5) * 4)
+        word: i64 = i64(read_u32_le(self._code, self._start + (first >> 5) * 4))
         one: i64 = 1
         return (word >> (first & 31)) & ((one << count) - 1)
 
@@ -71,13 +74,18 @@ class Header:
         """Whether a stage before the rasterizer passes that attribute on."""
         return address < _MAPPED_BYTES and self._bits(_OUTPUT_MAP + (address >> 2), 1) != 0
 
-    def generic_interpolation(self, location: i64, component: i64) -> i64:
-        return self._bits(_PIXEL_GENERIC_MAP + 8 * location + 2 * component, 2)
+    def written_components(self, address: i64) -> i64:
+        """A bit for each of the four attributes from there that it passes on."""
+        return self._bits(_OUTPUT_MAP + (address >> 2), 4)
 
-    def legacy_interpolation(self, vector: i64, component: i64) -> i64:
-        """The same for a fixed-function texture coordinate."""
-        return self._bits(_PIXEL_TEXTURE_MAP + 8 * vector + 2 * component, 2)
-
-    def colour_interpolation(self, vector: i64, component: i64) -> i64:
-        """The same for the diffuse (0) or specular (1) colour, which follow the 32 generic vectors."""
-        return self.generic_interpolation(32 + vector, component)
+    def interpolation(self, address: i64) -> i64:
+        """How a fragment shader takes a generic attribute, a colour or a texture coordinate."""
+        if addresses.GENERIC <= address < addresses.BACK_COLOURS:
+            return self._bits(_PIXEL_GENERIC_MAP + ((address - addresses.GENERIC) >> 1), 2)
+        if addresses.TEXTURE_COORDINATES <= address < addresses.VIEWPORT_MASK:
+            return self._bits(_PIXEL_TEXTURE_MAP + ((address - addresses.TEXTURE_COORDINATES) >> 1), 2)
+        if addresses.CLIP_DISTANCES <= address < addresses.POINT_COORD:
+            return (
+                PERSPECTIVE if self._bits(_PIXEL_CLIP_MAP + ((address - addresses.CLIP_DISTANCES) >> 2), 1) else UNUSED
+            )
+        return UNUSED

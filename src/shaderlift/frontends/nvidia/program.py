@@ -1,6 +1,6 @@
 """A shader as the front ends take it: the code found in its wrapping, and the state that the job or the file gives."""
 
-from typing import Final, final
+from typing import Any, Final, final
 
 from mypy_extensions import i64
 
@@ -12,6 +12,7 @@ from shaderlift.job import Job
 from shaderlift.job_state import Tessellation
 
 _ONE_THREAD: Final = [1, 1, 1]
+_ELF_MAGIC: Final = b"\x7fELF"
 _MOST_THREADS: Final = 1024
 
 
@@ -29,6 +30,8 @@ class Program:
         self.c1: bytes = job.c1
         # Bank 1 came with the code, so the host has nothing to bind and reads of it become constants.
         self.owns_c1 = False
+        self.c2: bytes = job.c2
+        self.owns_c2 = False
         self.local: list[int] = job.local or _ONE_THREAD
         # Both sizes are 0 when nothing states them.
         self.shared_bytes: i64 = job.shared
@@ -39,6 +42,7 @@ class Program:
         self.post_depth_coverage = False
         self.per_sample = False
         self.tess: Tessellation = job.tess
+        self.details: dict[str, Any] = {}  # For the reflection's `guest`.
 
 
 def load(code: bytes, job: Job, ampere: bool) -> Program:
@@ -46,6 +50,8 @@ def load(code: bytes, job: Job, ampere: bool) -> Program:
         if ampere:
             raise TranslationError("a DKSH file holds Maxwell code, but the job says ampere", 0)
         return _load_dksh(code, job)
+    if code.startswith(_ELF_MAGIC):
+        return _load_cubin(code, job, ampere)
     if job.stage == "cs":
         return Program(code, 0, None, job, ampere, "nvn")
     size: i64 = AMPERE_SIZE if ampere else MAXWELL_SIZE
@@ -76,4 +82,28 @@ def _load_dksh(code: bytes, job: Job) -> Program:
     program.tess = Tessellation(
         job.tess.domain or module.domain, job.tess.spacing or module.spacing, job.tess.output or module.output
     )
+    return program
+
+
+def _load_cubin(code: bytes, job: Job, ampere: bool) -> Program:
+    from shaderlift.frontends.nvidia.cubin import Cubin  # Games have none, and need not pay for reading ELF.
+
+    cubin = Cubin(code, job.kernel)
+    if (cubin.isa == "ampere") != ampere:
+        raise TranslationError(f"the cubin holds {cubin.isa} code, which is not the job's isa", 0)
+    program = Program(code, cubin.start, None, job, ampere, "cuda")
+    program.local = job.local or cubin.threads
+    if not program.local:
+        raise TranslationError("the kernel does not fix its workgroup size, so it needs the job field `local`")
+    program.shared_bytes = job.shared or cubin.shared_bytes
+    program.local_bytes = program.local_bytes or cubin.stack_bytes
+    if not job.c2:
+        program.c2 = cubin.compiler_constants
+        program.owns_c2 = True
+    program.details = {
+        "kernel": cubin.name,
+        "parameters": cubin.parameters,
+        "stack_bytes": cubin.stack_bytes,
+        "c3": cubin.source_constants.hex(),
+    }
     return program
