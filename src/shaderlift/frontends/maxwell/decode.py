@@ -40,6 +40,9 @@ class Form:
                 if "!" in piece.choices:
                     self.with_reserved_values.append(piece)
         self.flow: i64 = self.places[fields.FLOW] >> 8
+        self.may_read_flags = self.mnemonic == "P2R" or (
+            self.places[fields.X] | self.places[fields.EXTEND] | self.places[fields.CONDITION] != 0
+        )
         self.b_form: i64 = self.places[fields.B_FORM] >> 8
 
     def _place(self, bits: Bits) -> None:

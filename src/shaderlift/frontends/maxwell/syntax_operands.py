@@ -31,7 +31,8 @@ def _floating(code: str) -> Callable[[int, int], str]:
         (number,) = struct.unpack(code, (value << (8 * size - width)).to_bytes(size, "little"))
         negative = value >> (width - 1)
         if not math.isfinite(number):
-            return "+-"[negative] + ("INF " if math.isinf(number) else "QNAN ")
+            signals = size == 8 and not value >> (width - 13) & 1
+            return "+-"[negative] + ("INF " if math.isinf(number) else "SNAN " if signals else "QNAN ")
         if number == 0 and negative:
             return "-0.0 "
         return f"{number:.20e}" if abs(number) >= 1e9 else f"{number:.20g}"

@@ -1,0 +1,128 @@
+"""Lifts a Maxwell program to the IR."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from shaderlift.frontends.maxwell import fields as F
+from shaderlift.frontends.maxwell import flow as endings
+from shaderlift.frontends.maxwell.code import CONDITION_ALWAYS, GUARD_ALWAYS, Code, following
+from shaderlift.frontends.maxwell.decode import Instruction, form_of_row
+from shaderlift.frontends.maxwell.flags import condition
+from shaderlift.frontends.maxwell.flow import Flow
+from shaderlift.frontends.maxwell.handlers import HANDLER_OF_ROW
+from shaderlift.frontends.maxwell.operands import source_a
+from shaderlift.frontends.nvidia.program import Program, load
+from shaderlift.frontends.nvidia.stage import Lessons
+from shaderlift.frontends.nvidia.thread import Thread
+from shaderlift.ir import resources
+from shaderlift.ir.builder import Builder
+from shaderlift.ir.function import Value
+from shaderlift.ir.ops import FALSE, NONE
+from shaderlift.ir.resources import Resource
+from shaderlift.ir.shader import Shader
+from shaderlift.ir.structure import BlockLifter, structurize
+from shaderlift.job import Job
+
+MAX_RECURSION: Final = 1024
+_VALUES_PER_INSTRUCTION: Final = 3
+
+
+def lift(code: bytes, job: Job) -> Shader:
+    program = load(code, job, False)
+    lessons = Lessons()
+    while True:
+        shader = _attempt(program, job, lessons)
+        if shader is not None:
+            return shader
+
+
+def _attempt(program: Program, job: Job, lessons: Lessons) -> Shader | None:
+    """None if the stage guessed wrongly about a handle. It then knows better, by the lessons."""
+    code = Code(program)
+    flow = Flow(code, job)
+    shader = Shader(program.stage)
+    builder = Builder(shader, _VALUES_PER_INSTRUCTION * flow.length + 32)
+    t = Thread(builder, shader, program, job, lessons)
+    t.flags_read = flow.flags_read
+    t.reads_local_window = program.abi.is_cuda and code.reads_constant(0, 1)
+    for bank in flow.targets.banks_read:
+        shader.depend_on(bank)
+    t.stage.enter(t)
+    structurize(flow.graph, builder, _Lifter(t, flow))
+    t.stage.leave(t)
+    shader.main = builder.finish()
+    return shader if t.stage.finish() else None
+
+
+@final
+class _Lifter(BlockLifter):
+    def __init__(self, t: Thread, flow: Flow) -> None:
+        self.t = t
+        self.flow = flow
+        self.i = Instruction(form_of_row(0), 0)
+        self.call_stack: Resource | None = None
+        self.call_depth: i64 = -1
+
+    def lift_block(self, block: i64) -> Value:
+        t, i, flow = self.t, self.i, self.flow
+        code, b = flow.code, t.b
+        slot, end = flow.starts[block], flow.ends[block]
+        while slot != end:
+            form = code.forms[slot]
+            if form is not None and form.flow == F.FLOW_NONE:
+                i.form, i.word = form, code.word(slot)
+                b.origin = t.offset = code.offset(slot)
+                t.guard_by(i.get(F.GUARD))
+                if form.may_read_flags and form.mnemonic == "KIL" and i.get(F.CONDITION) != CONDITION_ALWAYS:
+                    t.guard_with(self._guard_and_condition(i))
+                if t.guard != FALSE:
+                    HANDLER_OF_ROW[form.number](t, i)
+            slot = following(slot)
+        t.end_guard()
+        ending = flow.endings[block]
+        return NONE if ending == endings.GOES_ON else self._end(block, ending, end)
+
+    def _guard_and_condition(self, i: Instruction) -> Value:
+        t = self.t
+        t.end_guard()
+        holds = condition(t, i.get(F.CONDITION))
+        return holds if i.get(F.GUARD) == GUARD_ALWAYS else t.b.and_(t.pred(i.get(F.GUARD)), holds)
+
+    def _end(self, block: i64, ending: i64, slot: i64) -> Value:
+        t, flow = self.t, self.flow
+        if ending == endings.CALLS or ending == endings.RETURNS:
+            if not flow.frame_of[block].reentries:
+                return NONE
+            return self._push_call(flow.call_number[block]) if ending == endings.CALLS else self._pop_call()
+        i = flow.code.instruction(slot)
+        t.b.origin = t.offset = flow.code.offset(slot)
+        if ending == endings.TESTS:
+            return self._guard_and_condition(i)
+        return (
+            t.constant_at(i.get(F.BANK), source_a(t, i), i.signed(F.OFFSET)) if i.flag(F.INDIRECT) else source_a(t, i)
+        )
+
+    def _calls(self) -> Resource:
+        """For a subroutine that calls itself: the number of each call that has not returned."""
+        stack = self.call_stack
+        if stack is None:
+            stack = self.call_stack = self.t.shader.add_resource(resources.LOCAL, "calls")
+            stack.words = MAX_RECURSION
+            self.call_depth = self.t.b.variable()
+            self.t.shader.note(f"the code is recursive: calls may be at most {MAX_RECURSION} deep")
+        return stack
+
+    def _push_call(self, number: i64) -> Value:
+        b, stack = self.t.b, self._calls()
+        depth = b.get(self.call_depth)
+        b.store(stack, b.masked(depth, MAX_RECURSION - 1), b.const(number))
+        b.set(self.call_depth, b.offset(depth, 1))
+        return NONE
+
+    def _pop_call(self) -> Value:
+        b, stack = self.t.b, self._calls()
+        depth = b.offset(b.get(self.call_depth), -1)
+        b.set(self.call_depth, depth)
+        # The outermost call's number is 0. Knowing that ends the program even if the stack has wrapped.
+        return b.select(b.ieq(depth, b.const(0)), b.const(0), b.load(stack, b.masked(depth, MAX_RECURSION - 1)))

@@ -1,0 +1,161 @@
+"""Where jumps go: targets in instructions, and tables of them in constant banks."""
+
+from typing import Final, final
+
+from librt.strings import read_u32_le
+from mypy_extensions import i64
+
+from shaderlift.errors import TranslationError
+from shaderlift.frontends.maxwell import fields as F
+from shaderlift.frontends.maxwell.code import GUARD_ALWAYS, NOWHERE, Code
+from shaderlift.frontends.maxwell.decode import Instruction
+from shaderlift.job import Job
+from shaderlift.limits import MAX_SWITCH_CASES, too_large
+
+_UNBOUNDED: Final = -1
+# How far before a BRX its table's load and bound are looked for.
+_LOOK_BACK: Final = 256
+_STORES: Final = ("ST", "STG", "STL", "STS", "AST", "SUST")
+_WORD_SIZE: Final = 4
+
+
+@final
+class JumpTable:
+    """The words from `first` in a bank, one of which a BRX adds to its address."""
+
+    def __init__(self, bank: i64, first: i64, length: i64) -> None:
+        self.bank = bank
+        self.first = first
+        self.length = length
+        self.entries: list[int] = []
+        self.slots: list[int] = []
+
+
+@final
+class Targets:
+    def __init__(self, code: Code, job: Job) -> None:
+        self.code = code
+        self.job = job
+        self.tables: dict[int, JumpTable] = {}
+        self.banks_read: list[str] = []
+        self._entries_read: i64 = 0
+
+    def of_jump(self, slot: i64, i: Instruction) -> i64:
+        """The slot that a branch, call or push names."""
+        self._refuse_absolute(slot, i)
+        distance = i.signed(F.OFFSET)
+        if i.flag(F.INDIRECT):
+            distance = _signed(self._entry(slot, i.get(F.BANK), distance))
+        target = self.code.slot_at(slot * 8 + 8 + distance)
+        if target == NOWHERE:
+            raise TranslationError("the target is outside the code, or between instructions", self.code.offset(slot))
+        return target
+
+    def of_table(self, slot: i64, i: Instruction) -> JumpTable:
+        self._refuse_absolute(slot, i)
+        table = self.tables.get(slot)
+        if table is not None:
+            return table
+        load = slot if i.flag(F.INDIRECT) else self._writer(slot, i.get(F.A), "LDC")
+        if load == NOWHERE:
+            raise TranslationError("the target does not come from a table in a constant bank", self.code.offset(slot))
+        source = self.code.instruction(load)
+        if load != slot and (source.get(F.SIZE) != _WORD_SIZE or source.flag(F.MODE)):
+            raise TranslationError("the jump table is not a plain array of words", self.code.offset(slot))
+        table = JumpTable(source.get(F.BANK), source.signed(F.OFFSET), self._length(load, source.get(F.A)))
+        self._read(slot, table, slot * 8 + 8 + (0 if load == slot else i.signed(F.OFFSET)))
+        self.tables[slot] = table
+        return table
+
+    def trim_tables(self) -> None:
+        """A table whose index has no visible bound ends where the code reads something else from the bank."""
+        unbounded = [table for table in self.tables.values() if table.length == _UNBOUNDED]
+        if not unbounded:
+            return
+        others: set[int] = set()
+        for slot in range(self.code.slots):
+            if self.code.forms[slot] is not None:
+                i = self.code.instruction(slot)
+                if i.has(F.BANK):
+                    others.add(i.get(F.BANK) << 16 | i.get(F.WORD) * 4 | i.get(F.OFFSET))
+        for table in unbounded:
+            for index in range(1, len(table.slots)):
+                if (table.bank << 16) + table.first + 4 * index in others:
+                    del table.slots[index:]
+                    del table.entries[index:]
+                    break
+
+    def _refuse_absolute(self, slot: i64, i: Instruction) -> None:
+        if i.flag(F.ABSOLUTE):
+            raise TranslationError("an absolute target depends on where the code was loaded", self.code.offset(slot))
+
+    def _read(self, slot: i64, table: JumpTable, base: i64) -> None:
+        length = table.length
+        if length == _UNBOUNDED:
+            length = max((len(self._bank(table.bank)) - table.first) >> 2, 1)
+        for index in range(length):
+            entry = self._entry(slot, table.bank, table.first + 4 * index)
+            target = self.code.slot_at(base + _signed(entry))
+            if target == NOWHERE:
+                if table.length == _UNBOUNDED and index > 0:
+                    return
+                raise TranslationError(f"entry {index} of the jump table is outside the code", self.code.offset(slot))
+            self._entries_read += 1
+            if index >= MAX_SWITCH_CASES or self._entries_read > 64 * MAX_SWITCH_CASES:
+                raise too_large("entries in a jump table", MAX_SWITCH_CASES, self.code.offset(slot))
+            table.entries.append(entry)
+            table.slots.append(target)
+
+    def _bank(self, bank: i64) -> bytes:
+        return self.code.program.c1 if bank == 1 else self.job.c2 if bank == 2 else b""
+
+    def _entry(self, slot: i64, bank: i64, offset: i64) -> i64:
+        where = self.code.offset(slot)
+        if bank != 1 and bank != 2:
+            raise TranslationError(f"the jump table is in bank {bank}, and only banks 1 and 2 can be given", where)
+        data, name = self._bank(bank), f"c{bank}"
+        if offset < 0 or offset + 4 > len(data):
+            cause = f"the jump table reaches byte {offset:#x} of bank {bank}"
+            raise TranslationError(f"{cause}, but the job field `{name}` has {len(data)} bytes", where)
+        if name not in self.banks_read:
+            self.banks_read.append(name)
+        return i64(read_u32_le(data, offset))
+
+    def _length(self, load: i64, index_register: i64) -> i64:
+        """Compilers clamp or mask the index, then multiply it by 4."""
+        if index_register == 255:
+            return 1
+        shift = self._writer(load, index_register, "SHL")
+        if shift == NOWHERE or _immediate(self.code.instruction(shift)) != 2:
+            return _UNBOUNDED
+        index_register = self.code.instruction(shift).get(F.A)
+        bound = self._writer(shift, index_register, "IMNMX")
+        if bound == NOWHERE:
+            return _UNBOUNDED
+        i = self.code.instruction(bound)
+        if i.get(F.PC) != GUARD_ALWAYS or i.flag(F.EXTEND) or _immediate(i) < 0:
+            return _UNBOUNDED
+        return _immediate(i) + 1
+
+    def _writer(self, reader: i64, register: i64, mnemonic: str) -> i64:
+        """The last instruction before `reader` to write the register, if it always runs and is of this kind."""
+        guard = self.code.instruction(reader).get(F.GUARD)
+        slot = reader
+        while slot > 1 and reader - slot < _LOOK_BACK and self.code.landings[slot] == 0:
+            slot -= 2 if slot & 3 == 1 else 1
+            if self.code.forms[slot] is None:
+                break
+            i = self.code.instruction(slot)
+            if i.has(F.D) and i.get(F.D) == register and i.form.mnemonic not in _STORES:
+                runs = i.get(F.GUARD) == GUARD_ALWAYS or i.get(F.GUARD) == guard
+                return slot if runs and i.form.mnemonic == mnemonic else NOWHERE
+        return NOWHERE
+
+
+def _immediate(i: Instruction) -> i64:
+    """The second source if it is an immediate that is not negative, or else -1."""
+    return i.get(F.IMM) if i.form.b_form == F.FORM_INT20 and not i.flag(F.IMM_SIGN) else -1
+
+
+def _signed(word: i64) -> i64:
+    return (word ^ 0x80000000) - 0x80000000

@@ -1,0 +1,105 @@
+"""Floating-point operations that Maxwell and Ampere define alike."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from shaderlift.ir import ops
+from shaderlift.ir.builder import Builder
+from shaderlift.ir.function import Value
+from shaderlift.ir.ops import F64, FALSE, FLUSH, TRUE, ZERO
+
+# MUFU's functions.
+COS: Final = 0
+SIN: Final = 1
+EX2: Final = 2
+LG2: Final = 3
+RCP: Final = 4
+RSQ: Final = 5
+RCP64H: Final = 6
+RSQ64H: Final = 7
+SQRT: Final = 8
+
+# A relation is the set of outcomes for which it holds.
+_LESS: Final = 1
+_EQUAL: Final = 2
+_GREATER: Final = 4
+_ORDERED: Final = 7
+_UNORDERED: Final = 8
+
+
+def rounding(code: i64) -> i64:
+    """The IR's name for RN, RM, RP or RZ."""
+    return ops.NEAREST if code == 0 else ops.DOWNWARD if code == 1 else ops.UPWARD if code == 2 else ops.TOWARD_ZERO
+
+
+def compare_float(b: Builder, relation: i64, x: Value, y: Value, mode: i64) -> Value:
+    unordered = relation & _UNORDERED != 0
+    relation &= _ORDERED
+    if relation == 0 or relation == _ORDERED:
+        if unordered == (relation != 0):
+            return TRUE if unordered else FALSE
+        either = b.or_(b.is_nan(x), b.is_nan(y))
+        return either if unordered else b.not_(either)
+    if relation == _EQUAL:
+        return b.fcompare(ops.FEQU if unordered else ops.FEQ, x, y, mode)
+    if relation == _LESS | _GREATER:
+        return b.fcompare(ops.FNEU if unordered else ops.FNE, x, y, mode)
+    if relation & _GREATER:
+        x, y = y, x
+    if relation & _EQUAL:
+        return b.fcompare(ops.FLEU if unordered else ops.FLE, x, y, mode)
+    return b.fcompare(ops.FLTU if unordered else ops.FLT, x, y, mode)
+
+
+def min_max(b: Builder, x: Value, y: Value, minimum: Value, mode: i64) -> Value:
+    """The lesser where `minimum` holds, else the greater. A NaN loses, and -0 is less than +0."""
+    low = ZERO if minimum == FALSE else _order_zeros(b, b.fmin(x, y, mode), x, y, True, mode)
+    high = ZERO if minimum == TRUE else _order_zeros(b, b.fmax(x, y, mode), x, y, False, mode)
+    return b.select(minimum, low, high)
+
+
+def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, mode: i64) -> Value:
+    """The IR leaves open which of two zeros wins."""
+    fn = b.fn
+    if fn.bits(x) >= 0:
+        x, y = y, x
+    if y == ZERO and not minimum:
+        return b.fabs(result)
+    if mode & ops.LOOSE or (fn.bits(y) >= 0 and fn.bits(y) & 0x7F800000 != 0):
+        return result
+    equal = b.fcompare(ops.FEQ, x, y, mode)
+    if fn.type(x) == F64:
+        x, y = b.f64_word(x, 1), b.f64_word(y, 1)
+        return b.select(equal, b.pack_f64(b.f64_word(result, 0), b.ior(x, y) if minimum else b.iand(x, y)), result)
+    sign = b.masked(b.ior(x, y) if minimum else b.iand(x, y), 0x80000000)
+    return b.select(
+        equal, b.ior(b.fabs(result), sign) if mode & FLUSH else b.ior(x, y) if minimum else b.iand(x, y), result
+    )
+
+
+def has_zero_factor(b: Builder, x: Value, y: Value) -> Value:
+    """Where FMZ makes a product +0, even of infinity or NaN."""
+    return b.or_(b.fcompare(ops.FEQ, x, ZERO, FLUSH), b.fcompare(ops.FEQ, y, ZERO, FLUSH))
+
+
+def mufu(b: Builder, function: i64, x: Value, loose: i64 = 0) -> Value:
+    """Angles are in radians. The 64H functions take and give the high word of a double."""
+    mode = FLUSH | loose
+    if function == RCP:
+        return b.rcp(x, mode)
+    if function == RSQ:
+        return b.unary(ops.RSQRT, x, mode)
+    if function == RCP64H or function == RSQ64H:
+        wide = b.pack_f64(ZERO, x)
+        return b.f64_word(b.rcp(wide, mode) if function == RCP64H else b.unary(ops.RSQRT, wide, mode), 1)
+    if function == EX2 or function == LG2:
+        return b.unary(ops.EXP2 if function == EX2 else ops.LOG2, x, mode)
+    return b.unary(ops.SQRT if function == SQRT else ops.SIN if function == SIN else ops.COS, x, mode)
+
+
+def needs_slow_division(b: Builder, x: Value, y: Value) -> Value:
+    """FCHK. With both magnitudes between 2^-40 and 2^40, no step of the quick division leaves the normal range."""
+    smallest: i64 = (127 - 40) << 23
+    distance = b.umax(b.offset(b.masked(x, 0x7FFFFFFF), -smallest), b.offset(b.masked(y, 0x7FFFFFFF), -smallest))
+    return b.ult(b.const(80 << 23), distance)
