@@ -36,5 +36,5 @@ def write_glsl(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
     denormals = [width for width in (16, 32, 64) if shader.kept_denormals & width]
     version = f"4.{module.version // 10 % 10}"
     return text.encode() + code.getvalue(), Requirements(
-        version, needed, [], [], shader.subgroup, shader.needs_fused_fma, denormals
+        version, needed, [], [], shader.subgroup, shader.needs_fused_fma, denormals, shader.needs_flushing
     )

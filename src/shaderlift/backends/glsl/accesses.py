@@ -10,7 +10,7 @@ from shaderlift.backends.glsl.forms import PRODUCT
 from shaderlift.backends.glsl.kinds import FLOAT, INT, INTEGER, UINT, kind_of_type, write_constant, write_decimal
 from shaderlift.backends.glsl.module import Module, lacks
 from shaderlift.errors import TranslationError
-from shaderlift.ir import ops, resources
+from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 from shaderlift.ir.tables.ops import ROWS
@@ -55,8 +55,13 @@ class AccessWriter(ExpressionWriter):
         variable = self.module.variables[fn.imm(v)]
         if variable.needs:
             self.module.require(variable.needs)
+        port = self.shader.ports[fn.imm(v)]
+        if port.sampling == ports.AT_SAMPLE and op == ops.LOAD_INPUT and self.shader.stage == "ps" and not port.builtin:
+            # Mesa links a `sample` input only to a `sample` output, and stages are translated alone.
+            out.write(b"interpolateAtSample(" + variable.name + b", gl_SampleID)")
+            return variable.width
         out.write(variable.array or variable.name)
-        if self.shader.ports[fn.imm(v)].vertices:
+        if port.vertices:
             if op == ops.STORE_OUTPUT:
                 out.write(b"[gl_InvocationID]")  # The only vertex that a hull shader may write, spelled the only way.
             else:
@@ -104,7 +109,7 @@ class AccessWriter(ExpressionWriter):
         elif op == ops.INTERPOLATE:
             self._interpolate(v)
         elif op == ops.IS_HELPER:
-            self.module.version = max(self.module.version, 450)
+            self.module.version = 450
             out.write(b"(gl_HelperInvocation || discarded)" if self.module.defers_discard else b"gl_HelperInvocation")
         elif op == ops.HOST_REDUCE or op == ops.HOST_QUAD_SWAP or op == ops.HOST_QUAD_READ:
             self._subgroup(v, op)

@@ -17,7 +17,7 @@ from shaderlift.job_fields import bad_job
 _TEXEL_PREFIXES: Final = ["", "i", "u"]
 _DIMENSIONS: Final = ["1D", "2D", "3D", "Cube", "Buffer"]
 _INTERPOLATIONS: Final = ["", "flat ", "noperspective ", "pervertexEXT "]
-_SAMPLINGS: Final = ["", "centroid ", "sample "]
+_MOST_TEXTURE_UNITS: Final = 80
 _TABLE_WORDS_IN_A_LINE: Final = 8
 
 
@@ -40,7 +40,9 @@ class Declarations:
         used = [resource for resource in self.shader.resources if resource.used]
         for resource in used:
             if resource.array == 0:
-                raise lacks(f"descriptor arrays of unbounded size, such as {resource.slot}")
+                raise lacks(f"descriptor arrays of unbounded size, such as {resource.slot!r}")
+        if sum([pair.count for pair in self.module.pairs]) > _MOST_TEXTURE_UNITS:
+            raise lacks(f"texture units for more than {_MOST_TEXTURE_UNITS} pairs of texture and sampler")
         descriptors = [self._block(resource) for resource in used if resource.kind <= resources.STORAGE]
         descriptors += [self._sampler(pair) for pair in self.module.pairs]
         descriptors += [self._image(resource) for resource in used if resource.kind == resources.IMAGE]
@@ -113,7 +115,7 @@ class Declarations:
                 self.module.require("GL_EXT_fragment_shader_barycentric")
             elif port.number != resources.FLOAT:
                 interpolation = ports.FLAT
-            qualifiers = _INTERPOLATIONS[interpolation] + _SAMPLINGS[port.sampling]
+            qualifiers = _INTERPOLATIONS[interpolation] + ("centroid " if port.sampling == ports.AT_CENTROID else "")
         declared = (type_name(variable.kind, variable.width) + b" " + variable.name).decode()
         return (
             f"layout({layout}) {qualifiers}{'out' if port.output else 'in'} {declared}{'[]' if port.vertices else ''};"

@@ -11,7 +11,7 @@ from shaderlift.backends.glsl.forms import LOOSEST, MAY_BE_SCALAR
 from shaderlift.backends.glsl.kinds import BOOL, INT, UINT, kind_of_type, type_name, write_constant, write_decimal
 from shaderlift.backends.glsl.module import Module
 from shaderlift.backends.glsl.statements import StatementWriter
-from shaderlift.ir import ops, resources
+from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 
@@ -85,6 +85,9 @@ class FunctionWriter(StatementWriter):
             out.write(b"void main() {\n")
             if self.shader.zero_locals:
                 self._zero_locals()
+            for port in self.shader.ports:
+                if port.sampling == ports.AT_SAMPLE and port.keep and self.shader.stage == "ps" and not port.used:
+                    self.line(b"gl_SampleID;  // Naming it makes the shader run once for each sample.")
             return
         for v in range(fn.size):
             if fn.op(v) == ops.PARAM:
@@ -251,6 +254,8 @@ class FunctionWriter(StatementWriter):
         if fn.index < 0:
             if self.may_be_discarded:
                 self.line(b"if (discarded) discard;")
+            if self.module.writes_coverage:  # OpenGL ignores the mask when the target is not multisampled.
+                self.line(b"if (gl_NumSamples <= 1 && (gl_SampleMask[0] & 1) == 0) discard;")
             if fn.scope(v):
                 self.has_returned = True
                 self.line(b"return;")

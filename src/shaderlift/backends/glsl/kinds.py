@@ -104,6 +104,8 @@ def _shortest_float(bits: i64) -> str:
         return f"uintBitsToFloat({bits:#010x}u)"
     packed = struct.pack("<I", bits)
     value: float = struct.unpack("<f", packed)[0]
+    if abs(value) < 1e10 and value == int(value):
+        return repr(value)
     for spelling in ("%.6g", "%.7g", "%.8g"):
         near = float(spelling % value)
         # Halfway between two floats, compilers that read a literal as a double first would differ from the others.

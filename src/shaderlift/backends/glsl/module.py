@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.backends.glsl import kinds
 from shaderlift.backends.glsl.tables.forms import HELPERS
-from shaderlift.backends.glsl.tables.interface import BUILTIN_NAMES
+from shaderlift.backends.glsl.tables.interface import BUILTIN_NAMES, CULL_DISTANCE_EXTENSION, LATE_EXTENSIONS
 from shaderlift.errors import TranslationError
 from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.function import TRAITS, Function, Value
@@ -59,6 +59,7 @@ class Module:
         self.helpers: dict[int, str] = {}
         self.taken: set[bytes] = set()
         self.prefix = shader.stage.encode() + b"_"  # The stages of a program share one name space.
+        self.writes_coverage = False
         self.names = [self._resource_name(resource) for resource in shader.resources]
         self.variables = [self._variable(port) for port in shader.ports]
         self.routine_names = [self.identifier(b"fn_", routine.name) for routine in shader.routines]
@@ -88,7 +89,9 @@ class Module:
         return name
 
     def require(self, extension: str) -> None:
-        if extension not in self.extensions:
+        if extension in LATE_EXTENSIONS:
+            self.version = 450
+        if extension not in self.extensions and extension != CULL_DISTANCE_EXTENSION:
             self.extensions.append(extension)
 
     def provide(self, op: i64, needs: str, kind: i64, width: i64) -> None:
@@ -120,6 +123,7 @@ class Module:
             name += "In"
         if (builtin == ports.LAYER or builtin == ports.VIEWPORT_INDEX) and port.output and stage != "gs":
             needs = "GL_ARB_shader_viewport_layer_array"
+        self.writes_coverage = self.writes_coverage or (builtin == ports.SAMPLE_MASK and port.output and port.used != 0)
         variable = Variable(name.encode(), BUILTINS[builtin][1], BUILTINS[builtin][2])
         variable.needs = needs
         if port.vertices:

@@ -80,7 +80,9 @@ class Plan(Packs):
         if self._can_inline(v, traits):
             self.flags[v] |= INLINED
             self.statement, self.lazy = self.reader[v] >> 1, self.reader[v] & 1
-            self.statements[self.statement + _ROOM] -= 0 if op == ops.FNEG else 1
+            self.statements[self.statement + _ROOM] -= (
+                0 if op == ops.FNEG else 2 if op == ops.SELECT or op == ops.FDOT or op == ops.FFMA else 1
+            )
             self.scope = fn.scope(v)
             self.pinned = False
         else:
@@ -240,13 +242,24 @@ class Plan(Packs):
             if self.uses[phi] and self._only_carries(phi, loop):
                 self.flags[phi] |= ALIASED
                 self.flags[fn.arg(phi, 0)] |= OUTLIVES
-        self.pack_phis(loop)
         self.pack_phis(end)
+        for position in range(fn.count(end)):
+            self._wish_for_sources(fn.arg(end, position))
+        self.pack_phis(loop)
         for position in range(fn.count(end)):
             phi = fn.arg(end, position)
             if self.flags[phi] & ALIASED:
                 head = fn.arg(phi, 0)
                 self.source[phi], self.lane[phi], self.kind[phi] = self.source[head], self.lane[head], self.kind[head]
+
+    def _wish_for_sources(self, phi: Value) -> None:
+        """A vector that leaves a loop should be one inside it, but the loop's copies are swept before its exits."""
+        fn = self.fn
+        for edge in range(fn.count(phi) if self.members[phi] else 0):
+            a, b = fn.arg(self.member(phi, 0), edge), fn.arg(self.member(phi, 1), edge)
+            if fn.op(a) == ops.PHI and fn.op(b) == ops.PHI and not self.wish[a]:
+                c, d = self.operand(self.member(phi, 2), edge), self.operand(self.member(phi, 3), edge)
+                self.wish[a] = self.wish[b] = self.add_column(a, b, c, d)
 
     def _only_carries(self, phi: Value, loop: Value) -> bool:
         fn = self.fn

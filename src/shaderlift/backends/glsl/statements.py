@@ -184,7 +184,7 @@ class StatementWriter(TextureWriter):
         other = UINT if self.kind[v] == INT else INT
         self.begin_line()
         if self.shader.stage == "ps":  # A helper's atomics do nothing, so it would never leave.
-            self.module.version = max(self.module.version, 450)
+            self.module.version = 450
             self.open_block(b"while (!gl_HelperInvocation) {")
         else:
             self.open_block(b"while (true) {")

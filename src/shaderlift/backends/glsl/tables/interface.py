@@ -44,6 +44,17 @@ BUILTIN_NAMES: dict[int, tuple[str, str]] = {
     p.SUBGROUP_ID: ("gl_SubgroupID", "GL_KHR_shader_subgroup_basic"),
 }
 
+# Khronos's reference compiler has these only from GLSL 4.50 on, where the first is no extension any more.
+CULL_DISTANCE_EXTENSION = "GL_ARB_cull_distance"
+LATE_EXTENSIONS = {
+    CULL_DISTANCE_EXTENSION,
+    _BARYCENTRIC,
+    "GL_ARB_fragment_shader_interlock",
+    "GL_ARB_sparse_texture2",
+    "GL_ARB_sparse_texture_clamp",
+    "GL_NV_conservative_raster_underestimation",
+}
+
 OUTPUT_TOPOLOGIES = {"points": "points", "lines": "line_strip", "triangles": "triangle_strip"}
 # The IR's tessellation domain has Vulkan's origin, in the upper left, so windings swap.
 TESSELLATION_OUTPUTS = {"cw": ", ccw", "ccw": ", cw", "lines": "", "points": ", point_mode"}
