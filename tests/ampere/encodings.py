@@ -1,6 +1,6 @@
 """Compares the decoder with nvdisasm, around every form: each bit flipped, each modifier, special registers.
 
-python -m tests.ampere.encodings NVDISASM [MNEMONIC...] prints what differs.
+From `tests`, python -m ampere.encodings NVDISASM [MNEMONIC...] prints what differs.
 """
 
 import random

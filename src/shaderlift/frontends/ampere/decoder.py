@@ -7,7 +7,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
-from shaderlift.frontends.ampere import operations
+from shaderlift.frontends.ampere import fields, operations
 from shaderlift.frontends.ampere.tables.forms import REFUSED, ROWS, UNIFORM_TWINS
 from shaderlift.frontends.ampere.templates import Token, is_swapped, is_uniform, templates, tokens, wide_kind
 
@@ -31,6 +31,9 @@ class Form:
         self.wide: i64 = wide_kind(self.opcode, self.layout)
         self.swapped = is_swapped(self.layout)
         self.tokens: list[Token] = tokens(template, self.opcode, self.layout)
+        named = [token.fields[0] for token in self.tokens if token.fields]
+        # The field of the register that it writes, or -1.
+        self.result: i64 = fields.URD if fields.URD in named else fields.RD if fields.RD in named else -1
         # Threes of a field, a second field above it or -1, and a bit for each value that is allowed.
         self.choices = vec[i64]()
         # Pairs of a field and the value that it must have, or the complement of one that it must not.
@@ -76,6 +79,21 @@ class Instruction:
         self.low: i64 = 0
         self.high: i64 = 0
         self.form: Form = forms(0x918)[0]
+        # The form of each instruction that can run, once the flow is known, and what `facts.py` has found in them.
+        self.reached: list[Form | None] = []
+        self.facts: i64 = -1
+
+    def holds(self, offset: i64) -> bool:
+        """Whether a whole instruction can start at this byte."""
+        return self.start <= offset <= len(self.code) - INSTRUCTION_BYTES and (offset - self.start) & 15 == 0
+
+    def move_to(self, place: i64) -> Form:
+        """Goes to one of the instructions that can run, by its number."""
+        form = self.reached[place]
+        assert form is not None
+        self.load(self.start + place * INSTRUCTION_BYTES)
+        self.form = form
+        return form
 
     def load(self, offset: i64) -> None:
         """Reads the bits alone, and leaves `form` as it was."""
@@ -85,13 +103,17 @@ class Instruction:
         self.low = read_i64_le(self.code, offset)
         self.high = read_i64_le(self.code, offset + 8)
 
-    def decode(self, offset: i64) -> Form:
+    def try_decode(self, offset: i64) -> bool:
         self.load(offset)
-        candidates = forms((self.low & 0xFFF) | ((self.high >> 15) & 0x1000))
-        for form in candidates:
+        for form in forms((self.low & 0xFFF) | ((self.high >> 15) & 0x1000)):
             if self._fits(form):
                 self.form = form
-                return form
+                return True
+        return False
+
+    def decode(self, offset: i64) -> Form:
+        if self.try_decode(offset):
+            return self.form
         opcode = self.low & 0x1FF
         if opcode in REFUSED:
             raise TranslationError(f"{REFUSED[opcode]} is not supported", offset)

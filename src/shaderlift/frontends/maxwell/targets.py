@@ -107,7 +107,7 @@ class Targets:
             table.slots.append(target)
 
     def _bank(self, bank: i64) -> bytes:
-        return self.code.program.c1 if bank == 1 else self.job.c2 if bank == 2 else b""
+        return self.code.program.c1 if bank == 1 else self.code.program.c2 if bank == 2 else b""
 
     def _entry(self, slot: i64, bank: i64, offset: i64) -> i64:
         where = self.code.offset(slot)

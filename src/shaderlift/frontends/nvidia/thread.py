@@ -169,10 +169,11 @@ class Thread:
             raise self.refusal(f"there is no constant bank {number}")
         bank = self.banks[number]
         if bank is None:
-            if number == 1 and self.program.owns_c1:
-                bank = self.shader.add_resource(resources.TABLE, "c1")
+            if (number == 1 and self.program.owns_c1) or (number == 2 and self.program.owns_c2):
+                bank = self.shader.add_resource(resources.TABLE, f"c{number}")
+                data = self.program.c1 if number == 1 else self.program.c2
                 # With a zero at the end, for reads past it.
-                bank.data = self.program.c1 + bytes(4 + -len(self.program.c1) % 4)
+                bank.data = data + bytes(4 + -len(data) % 4)
                 bank.words = len(bank.data) >> 2
             else:
                 bank = self.shader.add_resource(resources.UNIFORM, f"c{number}")

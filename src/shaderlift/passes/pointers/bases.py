@@ -14,6 +14,7 @@ from shaderlift.ir.shader import Shader
 FIRST_BIT: Final = 4
 _MOST_BASES: Final = 57
 _TABLE_ROWS: Final = 16
+_LAST_ROW: Final = 0xFFF  # Of a bank; a row may be masked with it.
 # Below this, CUDA's bank 0 has the windows of shared and local memory, which are no buffers.
 _CUDA_PARAMETERS: Final = 0x140 // 4
 
@@ -62,6 +63,8 @@ class Bases:
     def _of_table(self, fn: Function, bank: Resource, row: Value, adding: i64) -> i64:
         """The descriptors of the driver's table that a computed row can be."""
         shift: i64 = 0
+        if fn.op(row) == ops.IAND and fn.bits(fn.arg(row, 1)) >= _LAST_ROW:
+            row = fn.arg(row, 0)
         if fn.op(row) == ops.SHR and fn.bits(fn.arg(row, 1)) == 4:
             row, shift = fn.arg(row, 0), 4
         if self.table_row < 0 or fn.op(row) != ops.IADD or not fn.is_const(fn.arg(row, 1)):

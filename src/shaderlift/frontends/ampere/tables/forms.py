@@ -206,12 +206,12 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
         ("HADD2", THIRD, "HADD2.F32$ftz$sat $d, <NEG_A:->$ra<SWIZZLE_A:/?/.H0_H0/.H1_H1>, {y:w}<HALF_TO_F32=1><ABS_A=0>"),
     ),
     0x031: (
-        ("HFMA2", EITHER, "HFMA2<HALF_TO_F32:.F32>$fmz$sat $d, {a:h}, {b:H}, {c:h}<BFLOAT=0><HALF_RELU=0>"),
-        ("HFMA2", EITHER, "HFMA2<HALF_TO_F32:.F32>$fmz.RELU $d, {a:h}, {b:H}, {c:h}<BFLOAT=0><HALF_RELU=1><SAT=0><PP=7>"),
+        ("HFMA2", EITHER, "HFMA2$fmz$sat $d, {a:h}, {b:H}, {c:h}<HALF_TO_F32=0><BFLOAT=0><HALF_RELU=0>"),
+        ("HFMA2", EITHER, "HFMA2$fmz.RELU $d, {a:h}, {b:H}, {c:h}<HALF_TO_F32=0><BFLOAT=0><HALF_RELU=1><SAT=0><PP=7>"),
         ("HFMA2", EITHER, "HFMA2.BF16_V2$fmz$sat $d, {a:g}, {b:G}, {c:g}<BFLOAT=1><HALF_TO_F32=0><HALF_RELU=0>"),
         ("HFMA2", EITHER, "HFMA2.BF16_V2$fmz.RELU $d, {a:g}, {b:G}, {c:g}<BFLOAT=1><HALF_TO_F32=0><HALF_RELU=1><SAT=0><PP=7>"),
     ),
-    0x032: (("HMUL2", SECOND, "HMUL2<HALF_TO_F32:.F32>$fmz$sat $d, {a:h}, {x:h}"),),
+    0x032: (("HMUL2", SECOND, "HMUL2$fmz$sat $d, {a:h}, {x:h}<HALF_TO_F32=0>"),),
     0x033: (("HSET2", THIRD, "HSET2<HALF_BOOLEAN_FLOAT:.BF>$relation$ftz$halfcombine $d, {a:h}, {y:h}, $pp"),),
     0x034: (("HSETP2", THIRD, "HSETP2$relation<HALF_BOTH:.H_AND>$ftz$halfcombine $pu, $pv, {a:h}, {y:h}, $pp"),),
     0x035: (
@@ -250,7 +250,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
         ("LDC", "5u", "ULDC$banksize $d, cx[$ra][<BANK_BYTE %x>]"),
     ),
     0x0BB: (("LDC", "5u", "ULDC$banksize $d, c[<BANK %x>][$ra<BANK_BYTE +%s~0>]"),),
-    0x100: (("FLO", SECOND, "FLO$unsigned<AS_SHIFT:.SH> $d, $flag{x:T}"),),
+    0x100: (("FLO", SECOND, "FLO$unsigned<AS_SHIFT:.SH> $d, {x:T}<PU=7>"),),
     0x101: (("BREV", SECOND, "BREV $d, {x:u}"),),
     0x102: (("FCHK", SECOND, "FCHK $pu, {a:f}, {x:f}"),),
     0x104: (
@@ -343,7 +343,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
         ("BRA", "2u", "BRA$depth.U $if<BRANCH_PREDICATE %Q>, <TARGET %t><BRANCH_TEST=1>"),
         ("BRA", "4u", "BRA$depth<BRANCH_TEST:?/?/.DIV/.CONV> $if<BRANCH_INVERT:~><URA %U>, <TARGET %t>"),
     ),
-    0x148: (("WARPSYNC", SECOND, "WARPSYNC $if{x:v}<EXCLUSIVE=0>"),),
+    0x148: (("WARPSYNC", SECOND, "WARPSYNC $if{x:v}<EXCLUSIVE=0>"), ("WARPSYNC", "1", "WARPSYNC.EXCLUSIVE $if{x:v}<EXCLUSIVE=1>")),
     0x149: (("BRX", "4", "BRX$depth $if$ra<TARGET _%r~0>"),),
     0x14D: (("EXIT", "4", "EXIT<EXIT_MODE:/.KEEPREFCOUNT><NO_ATEXIT:.NO_ATEXIT><PP _%P~7>"),),
     0x150: (
@@ -406,7 +406,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
     0x18C: (
         ("ATOMS", "1", "ATOMS$atomic$sharedtype $d, [$ra$stride$offset], $rb"),
         ("ATOMS", "4u", "ATOMS$atomic$sharedtype $d, [$ra$stride+<URC %U>$offset], $rb"),
-        ("ATOMS_POPC", "7u", "ATOMS.POPC.INC.32 $d, [$ra$stride+<URC %U>$offset]<ATOMIC=10><SHARED_ATOMIC_TYPE=0>"),
+        ("ATOMS_POPC", "7u", "ATOMS.POPC.INC.32 RZ, [$ra$stride+<URC %U>$offset]<RD=255><ATOMIC=10><SHARED_ATOMIC_TYPE=0>"),
     ),
     0x18D: (("ATOMS_CAS", "1", "ATOMS$swap$sharedtype $d, [$ra$stride$offset], $rb, $rc"),),
     0x18E: (
@@ -429,9 +429,9 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
     ),
     0x1A9: (("ATOMG_CAS", "1", "ATOMG$e.CAS$evict$swaptype$order $pu, $d, [$ra$offset], $rb, $rc"),),
     0x1AA: (
-        ("QSPC", "1", "QSPC$e<SPACE:.G/.L/.S> $pu, $d, [$ra$offset]"),
-        ("QSPC", "4u", "QSPC.E<SPACE:.G/.L/.S> $pu, $d, [$ra.64+<URB %U>$offset]<WIDE_ADDRESS=1><WIDE_REGISTER=1>"),
-        ("QSPC", "4u", "QSPC$e<SPACE:.G/.L/.S> $pu, $d, [$ra.U32+<URB %U>$offset]<WIDE_REGISTER=0>"),
+        ("QSPC", "1", "QSPC$e<SPACE:.G/.L/.S><RD=255> $pu, RZ, [$ra$offset]"),
+        ("QSPC", "4u", "QSPC.E<SPACE:.G/.L/.S><RD=255> $pu, RZ, [$ra.64+<URB %U>$offset]<WIDE_ADDRESS=1><WIDE_REGISTER=1>"),
+        ("QSPC", "4u", "QSPC$e<SPACE:.G/.L/.S><RD=255> $pu, RZ, [$ra.U32+<URB %U>$offset]<WIDE_REGISTER=0>"),
     ),
     0x1AB: (("ERRBAR", "4", "ERRBAR"),),
     0x1AD: (("LDTRAM", "1u", "LDTRAM<PLANE_CONSTANT:.AB/.C> $d, a[<URA %U+~63><VARYING_WORD %w>]"),),
@@ -442,7 +442,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
         ("LDGSTS", "6u", "LDGSTS.E$copy [$d+<URC %U>$copytarget], [$address.64$copysource]<PP ,_%P~7><WIDE_REGISTER_ALT=1><DESCRIPTOR=0>"),
     ),
     0x1AF: (("LDGDEPBAR", "4", "LDGDEPBAR"),),
-    0x1C2: (("R2UR", "1", "R2UR $flag<URD %U>, $ra<ANY_LANE=0>"),),
+    0x1C2: (("R2UR", "1", "R2UR <URD %U>, $ra<PU=7><ANY_LANE=0>"),),
     0x1C3: (("S2R", "4", "S2UR <URD %U>, <SYSTEM_REGISTER %S>"),),
     0x1C4: (("REDUX", "1", "REDUX<REDUX_OPERATION:/.OR/.XOR/.SUM/.MIN/.MAX><SIGNED:.S32> <URD %U>, $ra"),),
 }

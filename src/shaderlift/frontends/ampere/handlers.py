@@ -1,0 +1,27 @@
+"""The handler of each operation that does not end a block."""
+
+from typing import Final
+
+from shaderlift.frontends.ampere import bits, conversions, floats, halves, integers, matrices, memory, warp
+from shaderlift.frontends.ampere.decoder import Instruction
+from shaderlift.frontends.ampere.operands import Handler
+from shaderlift.frontends.ampere.operations import OPERATION_COUNT
+from shaderlift.frontends.nvidia.thread import Thread
+
+
+def refuse(t: Thread, i: Instruction) -> None:
+    raise t.refusal("this instruction is not supported")
+
+
+_KNOWN: Final = {
+    **bits.HANDLERS,
+    **conversions.HANDLERS,
+    **floats.HANDLERS,
+    **halves.HANDLERS,
+    **integers.HANDLERS,
+    **matrices.HANDLERS,
+    **memory.HANDLERS,
+    **warp.HANDLERS,
+}
+
+HANDLERS: Final[list[Handler]] = [_KNOWN.get(operation, refuse) for operation in range(OPERATION_COUNT)]
