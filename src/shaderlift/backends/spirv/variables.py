@@ -131,7 +131,7 @@ class Variables:
     def _builtin(self, port: Port) -> i64:
         m, stage, builtin = self.module, self.shader.stage, port.builtin
         number, capability = BUILTINS[builtin]
-        if capability and port.used:
+        if capability and (port.used or builtin == io.SAMPLE_ID):
             m.require(capability)
         if builtin == io.PRIMITIVE_INDICES:
             return spv.BuiltInPrimitivePointIndicesEXT + port.components - 1
