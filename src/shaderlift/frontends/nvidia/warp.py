@@ -23,6 +23,7 @@ _THREAD: Final = 32
 _THREAD_X: Final = 33
 _GROUP_X: Final = 37
 _GROUP_THREADS: Final = 40
+_STACK_LIMIT: Final = 55
 _EQUAL_MASK: Final = 56
 _LESS_MASK: Final = 57
 _AT_MOST_MASK: Final = 58
@@ -115,6 +116,8 @@ def system_register(t: Thread, number: i64) -> Value:
         if number == _THREAD:
             upper = b.ior(b.shl(_thread_id(t, 1), b.const(16)), b.shl(_thread_id(t, 2), b.const(26)))
             return b.ior(_thread_id(t, 0), upper)
+        if number == _STACK_LIMIT and t.program.abi.is_cuda:
+            return ZERO
         if number == _GROUP_THREADS:
             return b.const(t.shader.threads())
         if number == _VIRTUAL_ID:
