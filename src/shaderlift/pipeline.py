@@ -10,6 +10,7 @@ from shaderlift.errors import TranslationError
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.bindings import assign_bindings
+from shaderlift.passes.fixed_function import apply_fixed_function
 from shaderlift.passes.floats import lower_floats
 from shaderlift.passes.memory import lower_memory
 from shaderlift.passes.pointers import resolve_pointers
@@ -20,6 +21,7 @@ from shaderlift.reflection import Reflection
 
 _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
+    ("fixed_function", apply_fixed_function),
     ("memory", lower_memory),
     ("floats", lower_floats),
     ("waves", lower_waves),
@@ -80,7 +82,9 @@ def write(shader: Shader, job: Job, isa: str) -> tuple[bytes, Reflection]:
 
         output, requires = write_glsl(shader, job)
     else:
-        raise TranslationError(f"no back end for {job.target}")
+        from shaderlift.backends.msl import write_msl
+
+        output, requires = write_msl(shader, job)
     return output, reflect(shader, job, isa, requires)
 
 

@@ -2,7 +2,19 @@
 
 from typing import Final
 
-from shaderlift.frontends.ampere import bits, conversions, floats, halves, integers, matrices, memory, warp
+from shaderlift.frontends.ampere import (
+    attributes,
+    bits,
+    conversions,
+    floats,
+    halves,
+    integers,
+    matrices,
+    memory,
+    surfaces,
+    textures,
+    warp,
+)
 from shaderlift.frontends.ampere.decoder import Instruction
 from shaderlift.frontends.ampere.operands import Handler
 from shaderlift.frontends.ampere.operations import OPERATION_COUNT
@@ -14,6 +26,7 @@ def refuse(t: Thread, i: Instruction) -> None:
 
 
 _KNOWN: Final = {
+    **attributes.HANDLERS,
     **bits.HANDLERS,
     **conversions.HANDLERS,
     **floats.HANDLERS,
@@ -21,6 +34,8 @@ _KNOWN: Final = {
     **integers.HANDLERS,
     **matrices.HANDLERS,
     **memory.HANDLERS,
+    **surfaces.HANDLERS,
+    **textures.HANDLERS,
     **warp.HANDLERS,
 }
 

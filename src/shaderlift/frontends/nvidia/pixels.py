@@ -99,6 +99,8 @@ class Pixels:
 
     def _mode(self, address: i64, ipa: Interpolation) -> i64:
         """How the attribute is interpolated. The header gives a whole location one way, as hosts need."""
+        if at.BARYCENTRICS <= address < at.BARYCENTRICS_END:
+            return sph.PERSPECTIVE
         if location_of(address) < 0 and not at.CLIP_DISTANCES <= address < at.POINT_COORD:
             return sph.UNUSED
         for component in range(i64(4)):
@@ -166,6 +168,8 @@ class Pixels:
             if not self.varyings.is_written(location):
                 return b.const(ONE_BITS) if component == 3 else ZERO
             port = self.varyings.port(location, False, address)
+            if port.vertices:
+                raise TranslationError("a host cannot interpolate an input that it gives for each vertex", b.origin)
             port.interpolation = (
                 ports.FLAT if mode == sph.CONSTANT else ports.SMOOTH if mode == sph.PERSPECTIVE else ports.LINEAR
             )
@@ -182,6 +186,10 @@ class Pixels:
             return b.builtin(ports.CLIP_DISTANCE, (address - at.CLIP_DISTANCES) >> 2)
         if at.POINT_COORD <= address < at.FOG:
             return b.builtin(ports.POINT_COORD, component)
+        if at.BARYCENTRICS_LINEAR <= address < at.BARYCENTRICS_END and self.program.ampere:
+            component = (address - at.BARYCENTRICS_LINEAR) >> 2
+            port = self.shader.builtin(ports.BARYCENTRICS_LINEAR if component < 3 else ports.BARYCENTRICS)
+            return self._read(port, component % 3, ipa)
         if address == at.FRONT_FACING:
             return b.as_mask(b.builtin(ports.FRONT_FACING))
         if address == at.PRIMITIVE_ID:
@@ -205,6 +213,20 @@ class Pixels:
         if sample is not None:
             return b.interpolate(port, component, sample)
         return b.interpolate(port, component, NONE, self._offset_part(ipa.offset, 0), self._offset_part(ipa.offset, 1))
+
+    def at_vertex(self, address: i64, vertex: i64) -> Value:
+        """An attribute as one of the triangle's vertices has it. The address is -1 if it is computed."""
+        b, location = self.b, location_of(address)
+        known = self.varyings.known(location, False) if location >= 0 else None
+        if location < 0 or (known is not None and not known.vertices):
+            raise TranslationError(
+                "a host gives each vertex's value only of a fixed input that is not interpolated", b.origin
+            )
+        if not self.varyings.is_written(location):
+            return default_at(b, b.const(address))
+        port = self.varyings.port(location, False, address)
+        port.interpolation, port.vertices = ports.PER_VERTEX, 3
+        return b.load_input(port, address >> 2 & 3, b.const(vertex))
 
     def sample_count(self) -> Value:
         self.shader.depend_on("samples")

@@ -22,7 +22,7 @@ from shaderlift.frontends.nvidia.handle import (
 )
 from shaderlift.frontends.nvidia.program import Program
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import ALL_BITS, Function, Value
 from shaderlift.ir.ops import NONE
 from shaderlift.ir.shader import Shader
 
@@ -138,13 +138,13 @@ class Trace:
             table = self._field(fn.arg(v, 0), sampler, depth + 1)
             return table if table < 0 else table ^ _ALL
         if op == ops.SHL and fn.bits(fn.arg(v, 1)) == TEXTURE_BITS:
-            return self._shifted(fn.arg(v, 0)) if sampler else 0
+            return self._shifted(fn.arg(v, 0), depth) if sampler else 0
         if op == ops.BFI:
             start, width = fn.bits(fn.arg(v, 2)), fn.bits(fn.arg(v, 3))
             if start == 0 and width == TEXTURE_BITS:
                 return self._field(fn.arg(v, 0 if sampler else 1), sampler, depth + 1)
             if start == TEXTURE_BITS and width == 32 - TEXTURE_BITS:
-                return self._shifted(fn.arg(v, 1)) if sampler else self._field(fn.arg(v, 0), False, depth + 1)
+                return self._shifted(fn.arg(v, 1), depth) if sampler else self._field(fn.arg(v, 0), False, depth + 1)
         if op == ops.IADD and not (fn.ones(fn.arg(v, 0)) & fn.ones(fn.arg(v, 1)) & TEXTURE_MASK):
             op = ops.IOR  # A sampler's number, scaled and added to a texture's.
         if op != ops.IOR and op != ops.IAND and op != ops.IXOR:
@@ -155,11 +155,17 @@ class Trace:
             return right
         return left | right if op == ops.IOR else left & right if op == ops.IAND else left ^ right
 
-    def _shifted(self, v: Value) -> i64:
+    def _shifted(self, v: Value, depth: i64) -> i64:
+        """The table of a sampler's number."""
+        fn = self.fn
         v = self._source(v)
         if v < 0:
             return v
-        return self._word(v, _SHIFTED_WORD, True) if self.fn.op(v) == ops.LOAD_UNIFORM else _LOST
+        if fn.is_const(v):
+            return self._number(fn.imm(v) << TEXTURE_BITS & ALL_BITS, True)
+        if fn.op(v) == ops.SHR and fn.bits(fn.arg(v, 1)) == TEXTURE_BITS:
+            return self._field(fn.arg(v, 0), True, depth + 1)
+        return self._word(v, _SHIFTED_WORD, True) if fn.op(v) == ops.LOAD_UNIFORM else _LOST
 
     def _number(self, bits: i64, sampler: bool) -> i64:
         field = bits >> TEXTURE_BITS if sampler else bits & TEXTURE_MASK
