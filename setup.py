@@ -1,6 +1,7 @@
 """Compiles the translator with mypyc. Everything else about the package is in pyproject.toml."""
 
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -33,4 +34,20 @@ def extensions() -> list:
     return found
 
 
-setup(ext_modules=[] if os.environ.get("SHADERLIFT_INTERPRETED") else extensions())
+def stamp_file(build: str) -> str:
+    """The `.id` file that is installed beside `shaderlift-xlate`."""
+    path = Path("build/shaderlift-xlate.id")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"shaderlift-{runpy.run_path(str(PACKAGE / '__init__.py'))['__version__']}-{build}\n")
+    return path.as_posix()
+
+
+# Callers of totk_xlate key caches on a `.id` file beside the program, or else on its hash. Both follow the source.
+BUILD = runpy.run_path(str(PACKAGE / "cli/identity.py"))["source_digest"]()
+COMMANDS = ["shaderlift = shaderlift.cli.main:main", f"shaderlift-xlate = shaderlift.cli.xlate:main_{BUILD}"]
+
+setup(
+    ext_modules=[] if os.environ.get("SHADERLIFT_INTERPRETED") else extensions(),
+    entry_points={"console_scripts": COMMANDS},
+    scripts=[stamp_file(BUILD)],
+)

@@ -17,7 +17,7 @@ from shaderlift.passes.pointers import resolve_pointers
 from shaderlift.passes.types import infer_types
 from shaderlift.passes.waves import lower_waves
 from shaderlift.reflect import reflect
-from shaderlift.reflection import Reflection
+from shaderlift.reflection import Reflection, Requirements
 
 _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
@@ -77,6 +77,13 @@ def write(shader: Shader, job: Job, isa: str) -> tuple[bytes, Reflection]:
     """The output and reflection of a lowered shader."""
     if job.target == "spirv":
         output, requires = write_spirv(shader, job)
+    elif job.target == "ir":
+        from shaderlift.ir.printer import print_shader
+
+        output, requires = (
+            print_shader(shader).encode(),
+            Requirements("", [], [], [], shader.subgroup, False, [], False),
+        )
     elif job.target == "glsl":
         from shaderlift.backends.glsl import write_glsl
 

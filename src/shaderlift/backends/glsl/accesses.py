@@ -60,6 +60,11 @@ class AccessWriter(ExpressionWriter):
             # Mesa links a `sample` input only to a `sample` output, and stages are translated alone.
             out.write(b"interpolateAtSample(" + variable.name + b", gl_SampleID)")
             return variable.width
+        if self.shader.stage == "gs" and port.vertices and fn.arg(v, 0) and not fn.is_const(fn.arg(v, 0)):
+            out.write(self.module.vertex_reader(port) + b"(")
+            self.scalar(fn.arg(v, 0), INT)
+            out.append(CLOSE)
+            return variable.width
         out.write(variable.array or variable.name)
         if port.vertices:
             if op == ops.STORE_OUTPUT:
@@ -98,6 +103,9 @@ class AccessWriter(ExpressionWriter):
             self.part_name(fn.arg(v, 0), fn.imm(v))
         elif op == ops.ORDINAL:
             write_constant(out, self.shader.resources[fn.imm(v)].ordinal, UINT)
+        elif op == ops.CLOCK:
+            self.module.require("GL_ARB_shader_clock")
+            out.write(b"clock2x32ARB()")
         elif op == ops.BUFFER_SIZE:
             self.descriptor(v)
             out.write(b".length()")

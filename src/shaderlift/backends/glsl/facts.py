@@ -170,6 +170,8 @@ class Facts:
                 self.lane[v] = fn.detail(v)
         elif TRAITS[op] & ops.ON_RESOURCE:
             kind = self._describe_resource_access(v, op)
+        elif op == ops.CLOCK:
+            self.width[v] = 2
         elif op == ops.HOST_QUAD_SWAP or op == ops.HOST_QUAD_READ:
             kind = self.kind[fn.arg(v, 0)]
         elif op == ops.HOST_REDUCE and (fn.detail(v) == ops.ATOMIC_SMIN or fn.detail(v) == ops.ATOMIC_SMAX):

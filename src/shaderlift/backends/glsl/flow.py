@@ -14,6 +14,7 @@ from shaderlift.backends.glsl.statements import StatementWriter
 from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
+from shaderlift.ir.ports import Port
 
 _NO_STATEMENT: Final = TRANSPARENT | INLINED | MERGED
 
@@ -85,9 +86,8 @@ class FunctionWriter(StatementWriter):
             out.write(b"void main() {\n")
             if self.shader.zero_locals:
                 self._zero_locals()
-            for port in self.shader.ports:
-                if port.sampling == ports.AT_SAMPLE and port.keep and self.shader.stage == "ps" and not port.used:
-                    self.line(b"gl_SampleID;  // Naming it makes the shader run once for each sample.")
+            if self.shader.stage == "ps" and any(_asks_for_each_sample(port) for port in self.shader.ports):
+                self.line(b"gl_SampleID;  // Naming it makes the shader run once for each sample.")
             return
         for v in range(fn.size):
             if fn.op(v) == ops.PARAM:
@@ -359,6 +359,11 @@ class FunctionWriter(StatementWriter):
                     return
         out.write(b" = ")
         self.operands(phi, position, self.kind[phi])
+
+
+def _asks_for_each_sample(port: Port) -> bool:
+    """Without its being read, which would say so too."""
+    return port.keep and not port.used and (port.builtin == ports.SAMPLE_ID or port.sampling == ports.AT_SAMPLE)
 
 
 def _scalar_type(ir_type: i64) -> bytes:

@@ -103,6 +103,22 @@ class Module:
             else:
                 self.require(needs)
 
+    def vertex_reader(self, port: Port) -> bytes:
+        """A function for a geometry shader's input at a computed vertex, which Mesa reads wrongly by subscript."""
+        variable = self.variables[port.index]
+        name = variable.name.decode()
+        function = f"read_{name}"
+        if -1 - port.index not in self.helpers:
+            places = [f"gl_in[{at}].{name}" if variable.array else f"{name}[{at}]" for at in range(port.vertices)]
+            returned = kinds.type_name(variable.kind, 1 if port.is_array() else variable.width).decode()
+            if port.is_array():
+                returned += f"[{port.components}]"
+                lanes = range(port.components)
+                places = [f"{returned}({', '.join([f'{place}[{lane}]' for lane in lanes])})" for place in places]
+            choices = "".join([f"vertex == {at} ? {places[at]} : " for at in range(port.vertices - 1)])
+            self.helpers[-1 - port.index] = f"{returned} {function}(int vertex) {{ return {choices}{places[-1]}; }}"
+        return function.encode()
+
     def pair(self, fn: Function, v: Value) -> Pair:
         return self.pairs_by_use[_use_of(fn, v)]
 

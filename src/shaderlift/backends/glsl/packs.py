@@ -146,6 +146,9 @@ class Packs(Facts):
         while u and not found[fn.detail(u)] and fn.arg(u, 0) == fn.arg(v, 0):
             found[fn.detail(u)] = u
             u = self.link[u]
+        while u and found[fn.detail(u)] and fn.arg(u, 0) == fn.arg(v, 0) and fn.is_const(fn.arg(u, 1)):
+            self.flags[u] |= MERGED  # A default that the code overwrites.
+            u = self.link[u]
         count: i64 = 0
         for lane in range(4):
             if found[lane]:

@@ -50,6 +50,7 @@ LATE_EXTENSIONS = {
     CULL_DISTANCE_EXTENSION,
     _BARYCENTRIC,
     "GL_ARB_fragment_shader_interlock",
+    "GL_ARB_shader_clock",
     "GL_ARB_sparse_texture2",
     "GL_ARB_sparse_texture_clamp",
     "GL_NV_conservative_raster_underestimation",
