@@ -12,7 +12,7 @@ Parser = Callable[[str, object], object]
 MAX_FILE_BYTES: Final = 64 << 20
 STAGES: Final = "vs hs ds gs ms ps cs"
 ISAS: Final = "maxwell ampere rdna2 dxbc"
-TARGETS: Final = "spirv glsl msl"
+TARGETS: Final = "spirv glsl msl ir"
 _TEXTURE_TYPES: Final = "1d 1darray buffer 2d 2darray 2dms 2dmsarray 3d cube cubearray"
 _COMPARISONS: Final = "never less equal lequal greater notequal gequal always"
 _U32_MAX: Final = 0xFFFFFFFF
@@ -342,6 +342,8 @@ PARSERS: Final[dict[str, Parser]] = {
     "memory": _memory,
     "header": _contents,
     "kernel": _text,
+    "code_address": lambda name, value: _numeral(name, value, (1 << 64) - 1),
+    "processor": _unstated_or_one_of("gfx1013 gfx1030"),
     "part": _unstated_or_one_of("vertex control"),
     "vertex_inputs": _flag,
     "channels": _channels,

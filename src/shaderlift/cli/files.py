@@ -6,7 +6,7 @@ import sys
 from shaderlift.errors import TranslationError
 from shaderlift.job_fields import MAX_FILE_BYTES, bad_job
 
-SUFFIXES = {"spirv": ".spv", "glsl": ".glsl", "msl": ".metal"}
+SUFFIXES = {"spirv": ".spv", "glsl": ".glsl", "msl": ".metal", "ir": ".ir"}
 REFLECTION_SUFFIX = ".res.json"
 _MAX_KEY_BYTES = 255 - len(REFLECTION_SUFFIX)
 _NOT_IN_KEYS = frozenset("/\\\x7f\x85\u2028\u2029" + "".join(map(chr, range(32))) + (":" if os.name == "nt" else ""))

@@ -25,7 +25,7 @@ def print_shader(shader: Shader) -> str:
     for port in shader.ports:
         lines.append(f"port {port.index} {_changed(port, Port(0, False, 0, -1), PORT_FIELDS)}")
     for fn in [*shader.routines, shader.main]:
-        lines += ["", f"{'function' if fn.index < 0 else 'routine'} {fn.name}", *_Printer(shader, fn).lines()]
+        lines += ["", f"{'function' if fn.index < 0 else 'routine'} {fn.name}", *FunctionPrinter(shader, fn).lines()]
     return "\n".join(lines) + "\n"
 
 
@@ -37,27 +37,26 @@ def _changed(record: object, blank: object, fields: tuple[str, ...]) -> str:
     return json.dumps(values)
 
 
-class _Printer:
+class FunctionPrinter:
+    """Numbers a function's live values in the order in which they are printed."""
+
     def __init__(self, shader: Shader, fn: Function) -> None:
         self.fn = fn
         self.live = liveness(shader, fn)
-        self.names: dict[int, str] = {}
-
-    def lines(self) -> list[str]:
-        fn = self.fn
-        rows: list[tuple[int, int]] = [(1, v) for v in range(fn.size) if fn.op(v) == ops.PARAM]
+        self.rows: list[tuple[int, int]] = [(1, v) for v in range(fn.size) if fn.op(v) == ops.PARAM]
         depth = 1
         for v in range(fn.size):
             op = fn.op(v)
             if op > ops.PARAM and self.live.live(v):
                 depth -= op in _OUTDENTED
-                rows.append((depth, v))
+                self.rows.append((depth, v))
                 depth += op in _INDENTING
-                rows += [(depth, phi) for phi in self.phis(v)]
-        for _, v in rows:
-            if fn.type(v) != ops.VOID:
-                self.names[v] = f"%{len(self.names)}"
-        return ["  " * min(indent, _MAX_INDENT) + self.statement(v) for indent, v in rows]
+                self.rows += [(depth, phi) for phi in self.phis(v)]
+        named = [v for _, v in self.rows if fn.type(v) != ops.VOID]
+        self.names = {v: f"%{number}" for number, v in enumerate(named)}
+
+    def lines(self) -> list[str]:
+        return ["  " * min(indent, _MAX_INDENT) + self.statement(v) for indent, v in self.rows]
 
     def phis(self, v: int) -> list[int]:
         fn = self.fn

@@ -20,13 +20,17 @@ def host_fields(on: str = "vulkan") -> dict[str, object]:
 
 def run_case(case: Path, out: Path, on: str, overrides: dict[str, object], trace: str | None = None) -> None:
     """Writes nothing unless the whole run succeeds."""
-    if trace is not None:
-        raise CaseError("--trace needs --on reference")
+    if trace is not None and not (on == "reference" and trace.isdecimal()):
+        raise CaseError("--trace needs --on reference, and takes a thread's number")
     loaded = load_case(case, overrides)
     for name in loaded.read:
         if not name.isprintable() or any(separator in name for separator in "/\\:"):
             raise CaseError(f"{name!r} cannot be the name of an output file")
     device = open_device(on)
+    if trace is not None:
+        from shaderlift.runner.reference import ReferenceDevice
+
+        device = ReferenceDevice(int(trace))
     results = execute(loaded, prepare(loaded, device), device)
     for note in dict.fromkeys(loaded.notes):
         print(f"note: {note}", file=sys.stderr)

@@ -7,7 +7,7 @@ breaks out of the enclosing loops. The target is guarded by the selector only if
 from typing import Final, final
 
 from librt.vecs import append, pop, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
@@ -28,6 +28,7 @@ _END_SWITCH: Final = 6
 _END_LOOP: Final = 7
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class BlockLifter:
     """What a front end gives to `structurize`."""
 
