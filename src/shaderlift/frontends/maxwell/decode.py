@@ -43,6 +43,7 @@ class Form:
         self.may_read_flags = self.mnemonic == "P2R" or (
             self.places[fields.X] | self.places[fields.EXTEND] | self.places[fields.CONDITION] != 0
         )
+        self.sharing: i64 = self.places[fields.SHARING] >> 8
         self.b_form: i64 = self.places[fields.B_FORM] >> 8
 
     def _place(self, bits: Bits) -> None:

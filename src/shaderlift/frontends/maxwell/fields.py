@@ -96,36 +96,37 @@ WIDE: Final = 79
 ZERO: Final = 80
 STORES_ONLY: Final = 81
 SPIN: Final = 82
+SHARING: Final = 83
 
 # Attributes.
-COUNT: Final = 83
-OUTPUT: Final = 84
-PATCH: Final = 85
-PHYSICAL: Final = 86
-SAMPLE: Final = 87
-SKEW: Final = 88
+COUNT: Final = 84
+OUTPUT: Final = 85
+PATCH: Final = 86
+PHYSICAL: Final = 87
+SAMPLE: Final = 88
+SKEW: Final = 89
 
 # Textures and surfaces.
-HANDLE: Final = 89
-BINDLESS: Final = 90
-DIM: Final = 91
-LOD: Final = 92
-LC: Final = 93
-AOFFI: Final = 94
-DC: Final = 95
-NDV: Final = 96
-NODEP: Final = 97
-MS: Final = 98
-CL: Final = 99
-COMPONENT: Final = 100
-TARGET: Final = 101
-SINGLE: Final = 102
-F16: Final = 103
-RAW: Final = 104
-BA: Final = 105
-CLAMP: Final = 106
+HANDLE: Final = 90
+BINDLESS: Final = 91
+DIM: Final = 92
+LOD: Final = 93
+LC: Final = 94
+AOFFI: Final = 95
+DC: Final = 96
+NDV: Final = 97
+NODEP: Final = 98
+MS: Final = 99
+CL: Final = 100
+COMPONENT: Final = 101
+TARGET: Final = 102
+SINGLE: Final = 103
+F16: Final = 104
+RAW: Final = 105
+BA: Final = 106
+CLAMP: Final = 107
 
-FIELD_COUNT: Final = 107
+FIELD_COUNT: Final = 108
 
 # Values of B_FORM.
 FORM_REGISTER: Final = 0
@@ -144,6 +145,13 @@ FLOW_BRANCH: Final = 3
 FLOW_TABLE: Final = 4
 FLOW_CALL: Final = 5
 
+# Values of SHARING: what an instruction means for the order of shared memory.
+SHARING_LOAD: Final = 1
+SHARING_STORE: Final = 2
+SHARING_ATOMIC: Final = 4
+SHARING_FENCE: Final = 8
+SHARING_BARRIER: Final = 16
+
 # Values of TOKEN: the kinds of entry on the reconvergence stack.
 TOKEN_SYNC: Final = 0
 TOKEN_BREAK: Final = 1
@@ -151,4 +159,3 @@ TOKEN_CONTINUE: Final = 2
 TOKEN_RETURN: Final = 3
 TOKEN_LONG_JUMP: Final = 4
 TOKEN_EXIT: Final = 5
-TOKEN_KINDS: Final = 6

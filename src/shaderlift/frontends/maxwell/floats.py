@@ -76,10 +76,17 @@ def _scaled_product(t: Thread, x: Value, y: Value, exponent: i64, mode: i64) -> 
 def lift_ffma(t: Thread, i: Instruction) -> None:
     b, mode = t.b, float_mode(t, i)
     x, y, z = _a(t, i), _b(t, i), source_c(t, i)
+    if i.flag(F.NEG_C):
+        z = b.fneg(z)
+    if t.stage.passes_w:
+        interpolated = t.stage.cancel_w(x, y)
+        if interpolated >= 0:
+            _write(t, i, b.fadd(interpolated, z, mode), mode)
+            return
     if i.get(F.FLUSH) == FMZ:
         vanishes = has_zero_factor(b, x, y)
         x, y = b.select(vanishes, ZERO, x), b.select(vanishes, ZERO, y)
-    _write(t, i, b.ffma(x, y, b.fneg(z) if i.flag(F.NEG_C) else z, mode), mode)
+    _write(t, i, b.ffma(x, y, z, mode), mode)
 
 
 def lift_fmnmx(t: Thread, i: Instruction) -> None:

@@ -11,6 +11,7 @@ from shaderlift.frontends.maxwell.decode import Instruction, form_of_row
 from shaderlift.frontends.maxwell.flags import condition
 from shaderlift.frontends.maxwell.flow import Flow
 from shaderlift.frontends.maxwell.handlers import HANDLER_OF_ROW
+from shaderlift.frontends.maxwell.lockstep import waits_of
 from shaderlift.frontends.maxwell.operands import source_a
 from shaderlift.frontends.nvidia.program import Program, load
 from shaderlift.frontends.nvidia.stage import Lessons
@@ -18,7 +19,7 @@ from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import resources
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
-from shaderlift.ir.ops import FALSE, NONE
+from shaderlift.ir.ops import FALSE, NONE, ORDER_SHARED
 from shaderlift.ir.resources import Resource
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.structure import BlockLifter, structurize
@@ -61,6 +62,7 @@ class _Lifter(BlockLifter):
         self.t = t
         self.flow = flow
         self.i = Instruction(form_of_row(0), 0)
+        self.waits = waits_of(flow) if t.program.stage == "cs" else set()
         self.call_stack: Resource | None = None
         self.call_depth: i64 = -1
 
@@ -73,6 +75,9 @@ class _Lifter(BlockLifter):
             if form is not None and form.flow == F.FLOW_NONE:
                 i.form, i.word = form, code.word(slot)
                 b.origin = t.offset = code.offset(slot)
+                if form.sharing != 0 and slot in self.waits:
+                    t.end_guard()
+                    b.wave_barrier(ORDER_SHARED)
                 t.guard_by(i.get(F.GUARD))
                 if form.may_read_flags and form.mnemonic == "KIL" and i.get(F.CONDITION) != CONDITION_ALWAYS:
                     t.guard_with(self._guard_and_condition(i))

@@ -209,6 +209,7 @@ class Thread:
             word = b.field(address, 2, 2)
         row = b.shr(address, b.const(4))
         if self.job.robust_buffers:
+            self.shader.relies_on_robust_buffers = True
             return b.load_uniform(bank, row, word)
         rows: i64 = BANK_BYTES >> 4
         return b.select(b.ult(row, b.const(rows)), b.load_uniform(bank, b.masked(row, rows - 1), word), ZERO)

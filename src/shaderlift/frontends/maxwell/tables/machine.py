@@ -24,6 +24,11 @@ _BANKED = "<OFFSET@20:16+BANK@36:5 byte_constant>"
 _INDEXED = "c[<BANK@36:5 hex>][<A@8:8+OFFSET@20:16 index>]"
 _RELATIVE = "<OFFSET@20:24 target>"
 _ABSOLUTE = "<OFFSET@20:32 hex>"
+_LOADS = f"SHARING={fields.SHARING_LOAD}"
+_STORES = f"SHARING={fields.SHARING_STORE}"
+_UPDATES = f"SHARING={fields.SHARING_ATOMIC}"
+# A NOP is all that is left of CUDA's __syncwarp.
+_FENCE = f"SHARING={fields.SHARING_FENCE}"
 _NOINC = "<INC@6=.NOINC,>"
 
 
@@ -53,7 +58,7 @@ FLOW: list[Row] = [
     (f"111000110001 TOKEN={fields.TOKEN_LONG_JUMP} FLOW={fields.FLOW_POP}", f"LONGJMP( {_CONDITION})"),
     (f"111000110000 TOKEN={fields.TOKEN_EXIT} FLOW={fields.FLOW_POP}", f"EXIT<.KEEPREFCOUNT@5>( {_CONDITION})"),
     ("111000110011", f"KIL( {_CONDITION})"),
-    ("0101000010110 8:5=15", "NOP<.TRIG@13>( <IMM@20:16 hex>)"),
+    (f"0101000010110 8:5=15 {_FENCE}", "NOP<.TRIG@13>( <IMM@20:16 hex>)"),
     ("0101000010110", f"NOP<.TRIG@13> CC<MODE@8:5={CONDITIONS}>(, <IMM@20:16 hex>)"),
     ("111000111010 GUARD=7", "BPT<MODE@6:3=.DRAIN_ILLEGAL,.CAL,.PAUSE,.TRAP,.INT,.DRAIN>( <IMM@20:20 hex>)"),
     ("111000110110 GUARD=7", "RTT<MODE@0:2=,.TERMINATE,.FALLTHROUGH,.PREEMPTED>"),
@@ -96,21 +101,21 @@ MEMORY: list[Row] = [
     ("1110111011010", f"{_LDG} {D}, {_AT24}"),
     ("1110111011001", f"{_LDG} {_RESIDENT}, {D}, [<A@8:8+OFFSET@20:20 address>]"),
     ("1110111011011", f"STG<.E@45><CACHE@46:2={STORE_CACHES}>{_SIZE} {_AT24}, {D}"),
-    ("1110111101001", f"LDS<SIZE@48:3+UNIFORM@44={SIZES},!,.U.U8,.U.S8,.U.U16,.U.S16,.U.32,.U.64,.U.128> {D}, {_AT24}"),
-    ("1110111101011", f"STS{_SIZE} {_AT24}, {D}"),
+    (f"1110111101001 {_LOADS}", f"LDS<SIZE@48:3+UNIFORM@44={SIZES},!,.U.U8,.U.S8,.U.U16,.U.S16,.U.32,.U.64,.U.128> {D}, {_AT24}"),
+    (f"1110111101011 {_STORES}", f"STS{_SIZE} {_AT24}, {D}"),
     ("1110111101000", f"LDL<CACHE@44:2=,.LU,.CI,.CV>{_SIZE} {D}, {_AT24}"),
     ("1110111101010", f"STL<CACHE@44:2={STORE_CACHES}>{_SIZE} {_AT24}, {D}"),
-    ("100", f"LD<.E@52><CACHE@56:2={LOAD_CACHES}><SIZE@53:3={SIZES},.U.128> {D}, {_AT32}(, <PC@58:3 predicate>)"),
-    ("101", f"ST<.E@52><CACHE@56:2={STORE_CACHES}><SIZE@53:3={SIZES}> {_AT32}, {D}(, <PC@58:3 predicate>)"),
+    (f"100 {_LOADS}", f"LD<.E@52><CACHE@56:2={LOAD_CACHES}><SIZE@53:3={SIZES},.U.128> {D}, {_AT32}(, <PC@58:3 predicate>)"),
+    (f"101 {_STORES}", f"ST<.E@52><CACHE@56:2={STORE_CACHES}><SIZE@53:3={SIZES}> {_AT32}, {D}(, <PC@58:3 predicate>)"),
     ("11101101", f"ATOM<.E@48><MODE@52:4={ATOMICS},.EXCH,!,.SAFEADD>{_ATOM_TYPE} {D}, {_AT20}, {B}"),
     ("111011100110", f"ATOM<.E@48><MODE@44:4={ATOMICS},.EXCH,!,.SAFEADD>{_ATOM_TYPE} {_RESIDENT}, {D}, {_AT_REGISTER}, {B}"),
     *_compare_and_swap("111011101111 CAS=1", f"ATOM<.E@48>.CAS<WIDE@49=,.64> {D}, {_AT20}", 50, 49),
     *_compare_and_swap("111011100111 CAS=1", f"ATOM<.E@48>.CAS<WIDE@49=,.64> {_RESIDENT}, {D}, {_AT_REGISTER}", 50, 49),
     ("1110101111111 D=255", f"RED<.E@48><MODE@23:3={ATOMICS}><TYPE@20:3={ATOMIC_TYPES}> {_AT20}, <B@0:8 register>"),
-    ("11101100", f"ATOMS<MODE@52:4={ATOMICS},.EXCH><TYPE@28:2=,.S32,.U64,.S64> {D}, {_AT22}, {B}"),
-    *_compare_and_swap("11101110010 CAS=1", f"ATOMS.CAS<WIDE@52=,.64> {D}, {_AT22}", 28, 52),
-    *_compare_and_swap("1110111000 CAS=1 STORES_ONLY=1", f"ATOMS.CAST<.SPIN@53><WIDE@52=,.64> {D}, {_AT22}", 28, 52),
-    ("1110111110011", "MEMBAR<MODE@8:2=.CTA,.GL,.SYS,.VC><CACHE@0:2=,.IVALLD,.IVALLT,.IVALLTD>"),
+    (f"11101100 {_UPDATES}", f"ATOMS<MODE@52:4={ATOMICS},.EXCH><TYPE@28:2=,.S32,.U64,.S64> {D}, {_AT22}, {B}"),
+    *_compare_and_swap(f"11101110010 CAS=1 {_UPDATES}", f"ATOMS.CAS<WIDE@52=,.64> {D}, {_AT22}", 28, 52),
+    *_compare_and_swap(f"1110111000 CAS=1 STORES_ONLY=1 {_UPDATES}", f"ATOMS.CAST<.SPIN@53><WIDE@52=,.64> {D}, {_AT22}", 28, 52),
+    (f"1110111110011 {_FENCE}", "MEMBAR<MODE@8:2=.CTA,.GL,.SYS,.VC><CACHE@0:2=,.IVALLD,.IVALLT,.IVALLTD>"),
     ("11101111011 0:4=6 8:8=255 22:30=0", f"{_CCTL}.IVALL"),
     ("11101111011", f"{_CCTL}<MODE@0:4=.QRY1,{_CACHE_OPERATIONS}> [<A@8:8+OFFSET@22:30 word_address>]"),
     ("1110111110000 0:6=6 8:8=255 22:22=0", "CCTLL.IVALL"),
@@ -127,6 +132,7 @@ _THREADS = "<IMM@20:12 hex>"
 
 def _barrier(pattern: str, name: str, tail: str = "", threads: str = f"(, {_THREADS})") -> list[Row]:
     """The barrier's number and its thread count are each a register or an immediate."""
+    pattern += f" SHARING={fields.SHARING_BARRIER}"
     return [
         (f"1111000010101 {pattern} 43:2=0 INDIRECT=1", f"{name} {A}, {B}{tail}"),
         (f"1111000010101 {pattern} 43:2=1 INDIRECT=1 {FROM_IMMEDIATE}", f"{name} {A}{threads}{tail}"),
