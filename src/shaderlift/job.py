@@ -60,6 +60,8 @@ class Job:
         self.regs: dict[str, int] = _NO_REGISTERS  # Upper-case names.
         self.memory: GuestMemory = _NO_MEMORY
         self.header: bytes = b""
+        self.code_address: int = 0
+        self.processor: str = ""
         self.kernel: str = ""  # Which of an ELF file's kernels; "" for its only one.
         self.part: str = ""
         self.vertex_inputs: bool = False
@@ -81,6 +83,7 @@ class Job:
 
         # The host.
         self.sbuf_align: i64 = 0
+        self.storage_buffers: i64 = 0  # The most that a stage may bind; 0 for any number.
         self.gather_bias: i64 = 0
         self.subgroup: i64 = 32
         self.subgroup_stages: list[str] = _ALL_STAGES

@@ -8,9 +8,9 @@ from mypy_extensions import i64
 from shaderlift.errors import TranslationError
 from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
-from shaderlift.ir.liveness import functions, liveness
+from shaderlift.ir.liveness import functions, liveness, mark_usage
 from shaderlift.ir.ops import NONE, ZERO
-from shaderlift.ir.resources import UNIFORM, Resource
+from shaderlift.ir.resources import STORAGE, UNIFORM, Resource
 from shaderlift.ir.rewrite import Rewriter, edge_index, edge_target
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
@@ -42,6 +42,12 @@ class _Memory:
         self.shader = shader
         self.job = job
         self.bases = Bases(shader)
+        # The storage buffers that the host has left, or 0 for any number.
+        self.room: i64 = 0
+        if job.storage_buffers:
+            mark_usage(shader)
+            taken = len([each for each in shader.resources if each.kind == STORAGE and each.used])
+            self.room = max(job.storage_buffers - taken, 1)
         self.map: AddressMap | None = None
         self.offsets: Resource | None = None
         self.offset_count: i64 = 0
@@ -51,7 +57,7 @@ class _Memory:
     def address_map(self, origin: i64) -> AddressMap:
         if self.map is None:
             if not self.job.address_map:
-                cause = "the address does not trace to a constant bank, so it needs the job field `address_map`"
+                cause = "the address is not traced to a binding, so it needs the job field `address_map`"
                 raise TranslationError(cause, origin)
             self.map = AddressMap(self.shader)
         return self.map
@@ -83,7 +89,7 @@ class _Lowering(Rewriter):
         super().__init__(memory.shader, fn)
         self.memory = memory
         self.bases = memory.bases
-        self.plan = Plan(fn, self.bases, self.live.uses)
+        self.plan = Plan(fn, self.bases, self.live.uses, memory.room)
         self.needs = self.plan.needs
         self.offsets = vec[i64]([ZERO] * fn.size)
         self.keys = vec[i64]([ZERO] * fn.size)

@@ -20,11 +20,12 @@ NO_COPY: Final = 4  # Only these: nothing reads the word itself.
 class Plan:
     """Lowers the counts in `uses`, so that the rewrite skips the carry chains."""
 
-    def __init__(self, fn: Function, bases: Bases, uses: vec[i64]) -> None:
+    def __init__(self, fn: Function, bases: Bases, uses: vec[i64], most_buffers: i64) -> None:
         self.fn = fn
         self.uses = uses
         self.needs = vec[i64]([0] * fn.size)
         self.work = vec[i64]()
+        self.bound: i64 = BASES  # The bases that get a binding.
         self.backward: i64 = 0  # The bases that an access may lie below.
         self.first_mapped: Value = ops.NONE
 
@@ -43,6 +44,8 @@ class Plan:
             if high.bases_of(fn.arg(v, 1)):
                 low.want(fn.arg(v, 0), fn.scope(v))
         low.solve()
+        if most_buffers:
+            self._fit(accesses, most_buffers)
 
         for v in accesses:
             targets = self.targets(v)
@@ -60,7 +63,22 @@ class Plan:
     def targets(self, access: Value) -> i64:
         """The set of bases that it may go to, or 0 if it takes the address map."""
         found = self.high.bases_of(self.fn.arg(access, 1))
-        return found if found == self.low.bases_of(self.fn.arg(access, 0)) else 0
+        return found if found == self.low.bases_of(self.fn.arg(access, 0)) and not found & ~self.bound else 0
+
+    def _fit(self, accesses: vec[i64], most_buffers: i64) -> None:
+        """On a host with few storage buffers, the address map takes one and serves the accesses that do not fit."""
+        wanted: i64 = 0
+        mapped: i64 = 0
+        for v in accesses:
+            wanted |= self.targets(v)
+            if not self.targets(v):
+                mapped = 1
+        if int(wanted).bit_count() + mapped > most_buffers:
+            kept: i64 = 0
+            for v in accesses:
+                if int(kept | self.targets(v)).bit_count() < most_buffers:
+                    kept |= self.targets(v)
+            self.bound = kept
 
     def has_base(self, v: Value) -> bool:
         return self.low.kinds[v] & BASES != 0
