@@ -160,7 +160,7 @@ def _integer_lane(t: Thread, opcode: i64, lane: i64, x: Value, y: Value) -> Valu
     if opcode == op.MSAD:
         return _masked_sum_of_differences(b, x, y, t.source(3, lane))
     if opcode == op.CHECK_ACCESS_FULLY_MAPPED:
-        return b.as_mask(b.emit(ops.IS_RESIDENT, ops.BOOL, x))
+        return b.as_mask(b.ine(x, ZERO))
     raise t.program.refuse("the instruction is not implemented")
 
 

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from shaderlift.frontends.dxbc import opcodes as op
 from shaderlift.frontends.dxbc import tokens as tk
 from shaderlift.frontends.dxbc.interface import width
-from shaderlift.frontends.dxbc.sampling import residency_detail
+from shaderlift.frontends.dxbc.sampling import is_resident, residency_detail
 from shaderlift.frontends.dxbc.texels import texel_atomic
 from shaderlift.frontends.dxbc.thread import Thread
 from shaderlift.frontends.dxbc.views import View
@@ -114,9 +114,9 @@ def _store_status(t: Thread, view: View, first: Value, last: Value) -> None:
     if view.resource.kind == res.SHARED:
         raise t.program.refuse("shared memory has no tiles")
     texels = t.views.residency(view)
-    early = b.extract(b.fetch(texels, b.vector(first), NONE, NONE, view.element, ops.SPARSE), 4)
-    late = b.extract(b.fetch(texels, b.vector(last), NONE, NONE, view.element, ops.SPARSE), 4)
-    t.store_all(1, b.select(b.emit(ops.IS_RESIDENT, ops.BOOL, early), late, early))
+    early = is_resident(t, b.fetch(texels, b.vector(first), NONE, NONE, view.element, ops.SPARSE))
+    late = is_resident(t, b.fetch(texels, b.vector(last), NONE, NONE, view.element, ops.SPARSE))
+    t.store_all(1, b.as_mask(b.and_(early, late)))
 
 
 def lift_store(t: Thread) -> None:

@@ -312,12 +312,14 @@ class Outline:
         missing = ""
         if stage == tk.COMPUTE and not self.has_thread_group:
             missing = "its thread group"
-        elif stage == tk.GEOMETRY and not (shader.input_topology and shader.output_topology and shader.max_vertices):
-            missing = "its input primitive, output topology and vertex count"
+        elif stage == tk.GEOMETRY and not (shader.input_topology and shader.max_vertices):
+            missing = "its input primitive and vertex count"
         elif (stage == tk.HULL or stage == tk.DOMAIN) and not (shader.tess_domain and self.linkage.input_vertices):
             missing = "its domain and input control points"
         elif stage == tk.HULL and not (shader.tess_spacing and shader.tess_output and shader.max_vertices):
             missing = "its partitioning, output primitive and output control points"
+        if stage == tk.GEOMETRY and not shader.output_topology:
+            shader.output_topology = "points"  # fxc declares none for a shader that emits nothing.
         if missing:
             raise TranslationError(f"a {shader.stage} program must declare {missing}", self.program.start - 8)
 

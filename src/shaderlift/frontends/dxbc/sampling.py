@@ -154,10 +154,15 @@ def residency_detail(t: Thread) -> i64:
     return ops.SPARSE if t.program.opcode >= op.GATHER4_S and t.mask(1) else 0
 
 
+def is_resident(t: Thread, texel: Value) -> Value:
+    return t.b.emit(ops.IS_RESIDENT, ops.BOOL, t.b.extract(texel, 4))
+
+
 def store_status(t: Thread, texel: Value) -> None:
+    """A status is opaque to the shader. Ours is the answer that check_access_fully_mapped will give."""
     if residency_detail(t):
         t.program.token &= ~tk.SATURATE
-        t.store_all(1, t.b.extract(texel, 4))
+        t.store_all(1, t.b.as_mask(is_resident(t, texel)))
 
 
 def select_channels(t: Thread, position: i64, texture: Resource, texel: Value) -> None:

@@ -155,8 +155,6 @@ class StageRegisters:
             return b.builtin(ports.INVOCATION_ID)
         elif phase >= op.HS_FORK_PHASE and (kind == tk.FORK_INSTANCE_ID or kind == tk.JOIN_INSTANCE_ID):
             return b.const(self.instance)
-        if kind == tk.CYCLE_COUNTER:
-            raise self.program.refuse("vCycleCounter, which only debug drivers offer, is not supported")
         raise self.program.refuse(f"{REGISTER_NAMES[kind]} cannot be read here")
 
     def pass_control_point_through(self) -> None:

@@ -242,7 +242,7 @@ class Thread:
             b.shader.relies_on_robust_buffers = True
         else:
             inside = b.ult(row, b.const(view.rows))
-            row = b.select(inside, row, ZERO)
+            row = b.umin(row, b.const(view.rows - 1))
         for lane in range(i64(4)):
             if lanes >> lane & 1:
                 self.sources[first + lane] = b.load_uniform(
@@ -363,13 +363,16 @@ class Thread:
 
     def _read_special(self, operand: Operand, first: i64, lanes: i64) -> None:
         row: Value = NONE
+        clock = self.b.emit(ops.CLOCK, ops.PARTS) if operand.kind == tk.CYCLE_COUNTER else NONE
         if operand.kind == tk.THIS:
             self._need_indices(operand, 1)
             row = self.class_row(self.index(operand.index0, operand.relative0))
         for lane in range(i64(4)):
             if lanes >> lane & 1:
                 component = operand.component(lane)
-                if row:
+                if clock:
+                    self.sources[first + lane] = self.b.extract(clock, component) if component < 2 else ZERO
+                elif row:
                     self.sources[first + lane] = self.b.load_uniform(self.class_table(), row, self.b.const(component))
                 else:
                     self.sources[first + lane] = self.registers.read_special(operand.kind, component)

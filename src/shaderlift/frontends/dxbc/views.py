@@ -10,6 +10,7 @@ from shaderlift.frontends.dxbc import tokens as tk
 from shaderlift.frontends.dxbc.container import Container
 from shaderlift.frontends.dxbc.decoder import Decoder, Operand
 from shaderlift.frontends.dxbc.definitions import Definitions
+from shaderlift.frontends.dxbc.tables.names import RETURN_TYPES, SHAPES
 from shaderlift.ir import resources as res
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE
@@ -112,7 +113,9 @@ class Views:
         if kind == tk.RESOURCE:
             if shape == 0:
                 raise program.refuse("an instruction that computes its t# must state the resource's type")
-            name += f"{program.shape >> 6 & 0x1FFFF}_{program.return_types >> 6 & 15}"
+            stride = program.shape >> 11 & 0xFFF
+            returned = RETURN_TYPES[min(program.return_types >> 6 & 15, 9)]
+            name += f".{SHAPES[min(shape, tk.STRUCTURED_BUFFER)]}.{stride if stride else returned}"
         view = self.by_name.get(name)
         if view is not None:
             return view

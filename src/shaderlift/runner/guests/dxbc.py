@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from shaderlift.reflection import Binding
 from shaderlift.runner.case import Case, Entry, bound_at
 from shaderlift.runner.errors import RunError
-from shaderlift.runner.guests.items import buffer_view, empty, image_view
+from shaderlift.runner.guests.items import buffer_view, empty, fits, image_view
 from shaderlift.runner.stages import Stage, Translator
 from shaderlift.runner.work import Item, Pass
 
 _REGISTER = re.compile(r"([a-z]+)(\d+)(.*)")
+_OTHER_VIEW = re.compile(r"\.(residency|classes).*")  # Bindings that show the register's own resource again.
 
 
 def passes(translator: Translator) -> list[Pass]:
@@ -20,9 +22,10 @@ def passes(translator: Translator) -> list[Pass]:
 
 
 def _resolve(case: Case, stage: Stage, binding: Binding) -> list[Item]:
-    match = _REGISTER.fullmatch(binding.slot)
+    name = _OTHER_VIEW.sub("", binding.slot)
+    match = _REGISTER.fullmatch(name)
     if binding.array == 1:
-        slots = [binding.slot]
+        slots = [name]
     elif match:
         first = int(match[2])
         count = binding.array or max(1, _last_register(case, match[1], match[3]) + 1 - first)
@@ -48,6 +51,10 @@ def _item(case: Case, stage: str, slot: str, binding: Binding) -> Item | None:
         return sampler.sampler if sampler else None
     if binding.descriptor.endswith("buffer"):
         buffer = bound_at(case.buffers, slot, stage)
+        if buffer and binding.slot.endswith(".residency"):
+            return replace(buffer.view, format="R32_UINT")
         return buffer_view(buffer.view, binding) if buffer else None
     texture = bound_at(case.textures, slot, stage)
-    return image_view(texture.image, binding) if texture else None
+    if texture is None or (".classes" in binding.slot and not fits(texture.image, binding)):
+        return None
+    return image_view(texture.image, binding)
