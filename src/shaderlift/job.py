@@ -62,6 +62,9 @@ class Job:
         self.header: bytes = b""
         self.code_address: int = 0
         self.processor: str = ""
+        self.code_address: int = 0  # RDNA2: with no bytes of code, where to read it from `memory`.
+        self.processor: str = ""  # RDNA2. "": an ELF file's own, or else gfx1013.
+        self.partial_groups: bool = False  # RDNA2: the dispatch is given in threads.
         self.kernel: str = ""  # Which of an ELF file's kernels; "" for its only one.
         self.part: str = ""
         self.vertex_inputs: bool = False

@@ -343,6 +343,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "header": _contents,
     "kernel": _text,
     "code_address": lambda name, value: _numeral(name, value, (1 << 64) - 1),
+    "partial_groups": _flag,
     "processor": _unstated_or_one_of("gfx1013 gfx1030"),
     "part": _unstated_or_one_of("vertex control"),
     "vertex_inputs": _flag,
