@@ -60,8 +60,6 @@ class Job:
         self.regs: dict[str, int] = _NO_REGISTERS  # Upper-case names.
         self.memory: GuestMemory = _NO_MEMORY
         self.header: bytes = b""
-        self.code_address: int = 0
-        self.processor: str = ""
         self.code_address: int = 0  # RDNA2: with no bytes of code, where to read it from `memory`.
         self.processor: str = ""  # RDNA2. "": an ELF file's own, or else gfx1013.
         self.partial_groups: bool = False  # RDNA2: the dispatch is given in threads.
