@@ -1,0 +1,69 @@
+"""MUBUF and MTBUF instructions."""
+
+from mypy_extensions import i64
+
+from shaderlift.frontends.rdna2 import fields as f
+from shaderlift.frontends.rdna2.decoder import Inst
+from shaderlift.frontends.rdna2.resources import forms, state
+from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.smem import read_sgprs
+from shaderlift.frontends.rdna2.wave import Wave
+from shaderlift.ir import ops
+from shaderlift.ir.function import Value
+from shaderlift.ir.ops import NONE, ZERO
+
+
+def lift_buffer(wave: Wave, inst: Inst) -> None:
+    b, word = wave.b, inst.word
+    traits = forms.traits_of(inst.opcode)
+    if not traits & (forms.LOADS | forms.STORES | forms.UPDATES):
+        if wave.program.stores:  # A cache invalidation: later loads see what others have stored.
+            b.barrier(ops.ORDER_BUFFERS | ops.DEVICE_WIDE)
+        return
+    form = traits & forms.FORM | f.MUBUF_OFFSET.of(word) << p.OFFSET_SHIFT
+    if traits & p.TYPED:
+        form |= f.MTBUF_FORMAT.of(word) << p.FORMAT_SHIFT
+    if traits & p.FORMATTED and traits & forms.LOW_HALF:
+        form |= p.HALVES
+    if f.MUBUF_GLC.of(word) and wave.program.stores:
+        form |= p.COHERENT
+    address, indexed = f.MUBUF_VADDR.of(word), f.MUBUF_IDXEN.of(word)
+    operands = [
+        state.descriptor(b, read_sgprs(wave, 4 * f.MUBUF_SRSRC.of(word), 4)),
+        wave.vgpr(address) if indexed else NONE,
+        wave.vgpr(address + indexed) if f.MUBUF_OFFEN.of(word) else ZERO,
+        wave.scalar(f.MUBUF_SOFFSET.of(word)),
+    ]
+    data = f.MUBUF_VDATA.of(word)
+    for index in range(inst.opcode.data):
+        operands.append(wave.vgpr(data + index))
+    if traits & forms.HIGH_HALF and traits & forms.STORES:
+        operands[p.FIRST_DATA] = b.shr(operands[p.FIRST_DATA], b.const(16))
+    wave.begin_active()
+    if traits & forms.STORES:
+        state.emit(b, ops.GUEST_EFFECT, p.BUFFER_STORE, operands, form)
+    elif traits & forms.UPDATES:
+        old = state.emit(b, ops.GUEST_EFFECT, p.BUFFER_ATOMIC, operands, form)
+        for index in range(inst.opcode.dst * f.MUBUF_GLC.of(word)):
+            wave.set_vgpr(data + index, b.extract(old, index))
+    else:
+        _receive(wave, inst, traits, state.emit(b, ops.GUEST_READ, p.BUFFER_LOAD, operands, form))
+    wave.end_active()
+
+
+def _receive(wave: Wave, inst: Inst, traits: i64, loaded: Value) -> None:
+    b, data, count = wave.b, f.MUBUF_VDATA.of(inst.word), inst.opcode.dst
+    if not traits & p.TYPED and f.MUBUF_LDS.of(inst.word):
+        _send_to_lds(wave, inst, b.extract(loaded, 0))
+        return
+    for index in range(count):
+        v = b.extract(loaded, index)
+        if traits & forms.LOW_HALF and index == count - 1 and traits & 1:
+            v = b.bfi(wave.vgpr(data + index), v, b.const(16 if traits & forms.HIGH_HALF else 0), b.const(16))
+        wave.set_vgpr(data + index, v)
+    if f.MUBUF_TFE.of(inst.word):
+        wave.set_vgpr(data + count, ZERO)  # All memory is resident.
+
+
+def _send_to_lds(wave: Wave, inst: Inst, v: Value) -> None:
+    raise wave.refuse("a buffer load into LDS is not implemented")

@@ -1,0 +1,157 @@
+"""Where a descriptor may come from: one place that the host can find, a choice of several, or a table."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from shaderlift.frontends.rdna2.resources.indexing import Table, find_table
+from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
+from shaderlift.ir import ops
+from shaderlift.ir.builder import Builder
+from shaderlift.ir.function import Function, Value
+from shaderlift.ir.ops import NONE
+from shaderlift.ir.resources import Resource
+
+MAX_CHOICES: Final = 16
+
+BUFFER: Final = 0
+IMAGE: Final = 1
+SAMPLER: Final = 2
+
+_SAMPLER_SPARE_BITS: Final = 0x3FFFF000  # Of dword 3. The console's code keeps a quad's lane mask there.
+
+
+@final
+class Source:
+    """One place. Without a `table`, `numbers` are the plan's values for its dwords and `words` the job's."""
+
+    def __init__(self, numbers: list[int], words: list[int], table: Table | None) -> None:
+        self.numbers = numbers
+        self.words = words
+        self.table = table
+        self.written = False
+        self.bindings: dict[int, Resource] = {}  # By how it is used.
+
+
+@final
+class Choice:
+    """A source of one descriptor, and the selects and phis that lead to it: each with the operand that it takes."""
+
+    def __init__(self, source: Source, path: list[tuple[Value, i64]]) -> None:
+        self.source = source
+        self.path = path
+
+
+def visible(fn: Function, v: Value, at: Value) -> bool:
+    """Whether the op `at` could use `v`."""
+    scope = fn.scope(v)
+    return fn.is_const(v) or (v < at and (scope == NONE or at < fn.arm_end(scope)))
+
+
+@final
+class Finder:
+    """Traces descriptors. Two with the same dwords share a source, and so their bindings."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self.tracer = tracer
+        self.fn = tracer.fn
+        self._sources: dict[object, Source] = {}
+
+    def choices(self, descriptor: Value, kind: i64) -> list[Choice]:
+        """Nothing if it cannot be traced."""
+        fn = self.fn
+        values = [fn.arg(descriptor, index) for index in range(fn.count(descriptor))]
+        if kind == SAMPLER and fn.op(values[3]) == ops.IOR:
+            for side in range(2):
+                added = fn.arg(values[3], side)
+                if not fn.ones(added) & ~_SAMPLER_SPARE_BITS and self.tracer.evaluate(added) <= DYNAMIC:
+                    values[3] = fn.arg(values[3], 1 - side)
+                    break
+        found: list[Choice] = []
+        pending: list[tuple[Tracer, list[tuple[Value, i64]]]] = [(self.tracer, [])]
+        for tracer, path in pending:
+            if path and tracer.peel(values[0]) == NONE:
+                continue  # A loop that passes the descriptor on unchanged.
+            words = [int(tracer.evaluate(value)) for value in values]
+            blame: i64 = DYNAMIC - min(words)
+            if blame < 0:
+                found.append(Choice(self._source([int(tracer.number(value)) for value in values], words), path))
+                continue
+            table = None if kind == BUFFER else self._table(tracer, values, descriptor)
+            if table is not None:
+                found.append(Choice(self._table_source(table), path))
+            elif blame == NONE or len(pending) + fn.count(blame) > 2 * MAX_CHOICES:
+                self.tracer.unreadable = max(tracer.unreadable, self.tracer.unreadable)
+                return []
+            else:
+                for position in range(1 if fn.op(blame) == ops.SELECT else 0, fn.count(blame)):
+                    pending.append((tracer.assuming(blame, position), [*path, (blame, position)]))
+        return found
+
+    def _table(self, tracer: Tracer, values: list[Value], descriptor: Value) -> Table | None:
+        fn = self.fn
+        table = find_table(tracer, values[:4] if fn.is_const(values[-1]) else values)
+        if table is None:
+            return None
+        table.dwords = 4 if fn.is_const(values[-1]) else len(values)
+        needed = table.needed(fn)
+        return table if all(visible(fn, v, descriptor) for v in needed) else None
+
+    def _source(self, numbers: list[int], words: list[int]) -> Source:
+        key = tuple(numbers)
+        source = self._sources.get(key)
+        if source is None:
+            source = self._sources[key] = Source(numbers, words, None)
+        return source
+
+    def _table_source(self, table: Table) -> Source:
+        """Each access has its own index, but all those to one table share its bindings."""
+        key = (tuple(table.base), table.offset, table.stride, table.count, table.dwords)
+        source = Source([], [], table)
+        source.bindings = self._sources.setdefault(key, source).bindings
+        return source
+
+
+@final
+class Fork:
+    """Does an access in one of several ways. Each way has an arm of its own, or with `eager` all run."""
+
+    def __init__(self, b: Builder, eager: bool = False) -> None:
+        self.b = b
+        self.eager = eager
+        self._conditions: list[Value] = []
+        self._results: list[list[Value]] = []
+        self._variables: list[i64] = []
+
+    def begin(self, condition: Value) -> None:
+        """The first way whose condition holds is taken, and the last must have TRUE."""
+        b = self.b
+        if not self.eager:
+            if self._conditions:
+                b.begin_else()
+            b.begin_if(condition)
+        self._conditions.append(condition)
+
+    def give(self, results: list[Value]) -> None:
+        self._results.append(results)
+        if not self.eager:
+            while len(self._variables) < len(results):
+                self._variables.append(self.b.variable())
+            for index in range(len(results)):
+                self.b.set(self._variables[index], results[index])
+
+    def join(self) -> list[Value]:
+        b = self.b
+        if self.eager:
+            joined = self._results.pop()
+            while self._results:
+                results = self._results.pop()
+                condition = self._conditions[len(self._results)]
+                joined = [b.select(condition, results[index], joined[index]) for index in range(len(joined))]
+            return joined
+        for _ in self._conditions:
+            b.end_if()
+        joined = [b.get(variable) for variable in self._variables]
+        for variable in self._variables:
+            b.forget(variable)
+        return joined

@@ -1,0 +1,81 @@
+"""Tells which kind of graphics stage a program is, and lifts it as that."""
+
+from shaderlift.errors import TranslationError
+from shaderlift.frontends.rdna2.program import Program
+from shaderlift.frontends.rdna2.resources.state import Guest
+from shaderlift.frontends.rdna2.stages import waves
+from shaderlift.frontends.rdna2.stages.mesh import Mesh
+from shaderlift.frontends.rdna2.stages.pixel import lift_pixel
+from shaderlift.frontends.rdna2.stages.tessellation import Patches
+from shaderlift.frontends.rdna2.stages.vertex import lift_vertex
+from shaderlift.ir.builder import Builder
+from shaderlift.ir.liveness import liveness
+from shaderlift.ir.shader import Shader
+from shaderlift.job import Job
+
+
+def lift_stage(program: Program, job: Job) -> tuple[Shader, Guest]:
+    if job.part and job.stage != "ds":
+        raise TranslationError("the job field `part` is for a domain stage", kind="BadJob")
+    if job.stage == "ps":
+        guest = _begin(program, job, "ps")
+        lift_pixel(program, guest)
+    elif job.stage == "hs":
+        guest = _begin(program, job, "cs")
+        Patches(guest).lift_hull(program)
+    elif job.stage == "ds":
+        guest = _domain(program, job)
+    else:
+        return _vertex_or_mesh(program, job)
+    return _end(guest)
+
+
+def _begin(program: Program, job: Job, host_stage: str) -> Guest:
+    shader = Shader(host_stage)
+    shader.wave = program.wave
+    return Guest(job, shader, Builder(shader, 3 * program.instructions + 64))
+
+
+def _end(guest: Guest) -> tuple[Shader, Guest]:
+    guest.shader.main = guest.b.finish()
+    return guest.shader, guest
+
+
+def _stages(guest: Guest) -> int:
+    """VGT_SHADER_STAGES_EN. Without it, a stage that has the legacy registers is legacy, and any other is NGG."""
+    legacy = "SPI_SHADER_PGM_RSRC2_VS" in guest.job.regs
+    stages = guest.register("VGT_SHADER_STAGES_EN", 0 if legacy else waves.NGG)
+    return stages if guest.job.stage == "vs" or guest.job.stage == "ds" else stages | waves.GEOMETRY
+
+
+def _domain(program: Program, job: Job) -> Guest:
+    guest = _begin(program, job, "vs" if job.part == "vertex" else "hs" if job.part else "ds")
+    if job.part == "control":
+        Patches(guest).lift_control()
+    elif not job.part:
+        stages = _stages(guest)
+        if stages & waves.GEOMETRY or program.uses_lds or not Patches(guest).lift_domain(program, stages):
+            raise TranslationError("a domain stage that culls or makes primitives cannot follow Vulkan's tessellator")
+    return guest
+
+
+def _vertex_or_mesh(program: Program, job: Job) -> tuple[Shader, Guest]:
+    guest = _begin(program, job, "vs")
+    stages = _stages(guest)
+    if not stages & waves.NGG and stages & waves.GEOMETRY:
+        raise TranslationError("a geometry shader that is not NGG is not implemented")
+    if job.stage == "gs" and stages & waves.TESSELLATION:
+        raise TranslationError("a geometry shader cannot follow Vulkan's tessellator as a mesh shader")
+    if not stages & waves.NGG or not (stages & (waves.GEOMETRY | waves.FAST_LAUNCH) or program.uses_lds):
+        unchanged = lift_vertex(program, guest, stages)
+        shader, _ = _end(guest)
+        numbers_primitives = liveness(shader, shader.main).live(guest.primitive_id)
+        if unchanged and not numbers_primitives:
+            return shader, guest
+        if not stages & waves.NGG:
+            raise TranslationError("a legacy vertex stage cannot export primitives or read their ids")
+    if not job.mesh_shaders:
+        raise TranslationError("this NGG program is more than a vertex shader, and the host has no `mesh_shaders`")
+    guest = _begin(program, job, "ms")
+    Mesh(program, guest, _stages(guest)).lift()
+    return _end(guest)
