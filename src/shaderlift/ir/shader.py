@@ -36,6 +36,7 @@ class Shader:
         self.vertex_block = False  # Position, point size and the distances are output as one block.
         self.zero_locals = False
         self.relies_on_robust_buffers = False  # Bounds checks were left to the host.
+        self.loads_past_buffers = False  # A load whose result is not used may be out of range.
         self.relies_on_robust_images = False
         self.special_floats = True  # NaN, infinity and -0 matter.
 

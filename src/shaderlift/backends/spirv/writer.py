@@ -103,6 +103,8 @@ def _requirements(m: Module, shader: Shader, out: BytesWriter, properties: list[
             properties.append(offered)
     if shader.relies_on_robust_buffers:
         m.features += ["robustBufferAccess", "robustBufferAccess2"]
+    elif shader.loads_past_buffers:
+        m.require_feature("robustBufferAccess")
     if shader.relies_on_robust_images:
         m.features.append("robustImageAccess2")
     if shader.relies_on_robust_buffers or shader.relies_on_robust_images:

@@ -304,6 +304,11 @@ class IntegerBuilder(FlowBuilder):
             return self.emit(ops.UBFE, U32, x, offset, count)
         ones = ALL_BITS >> (32 - width)
         if 0 <= start < 32:
+            while fn.op(x) == ops.IOR:  # Unpacking what was just packed.
+                side: i64 = 0 if fn.ones(fn.arg(x, 0)) >> start & ones else 1
+                if fn.ones(fn.arg(x, 1 - side)) >> start & ones:
+                    break
+                x = fn.arg(x, side)
             if start == 0 or fn.is_const(x) or fn.ones(x) >> start <= ones:
                 return self.masked(self.shr(x, offset), ones)
             ones &= fn.ones(x) >> start
