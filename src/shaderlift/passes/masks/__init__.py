@@ -1,0 +1,28 @@
+"""Turns a wave's votes into each lane's own control flow, where no lane can tell the difference.
+
+A front end lifts `if (any(e))` with the effects under `e`. If a lane without `e` does nothing whichever way the wave
+goes, the vote may as well be `e` itself. `awake` follows the lanes of that simpler program, `idle` checks what happens
+to a lane that the wave takes another way, and `rewrite` makes the program. What is not proved stays as it is.
+"""
+
+from shaderlift.ir import ops
+from shaderlift.ir.liveness import liveness
+from shaderlift.ir.shader import Shader
+from shaderlift.passes.masks.facts import Facts, Placeholders
+
+__all__ = ["Placeholders", "simplify_masks"]
+
+
+def simplify_masks(shader: Shader, placeholders: Placeholders, has_branches: bool) -> None:
+    """Also lowers the front end's two forms: READ_FIRST among the lanes of a mask, and LANE_BIT of FIRST_LANE."""
+    has_wave_ops = liveness(shader, shader.main).traits & ops.ON_WAVE != 0
+    if not has_wave_ops and not has_branches:
+        return
+    from shaderlift.passes.masks.awake import analyse
+    from shaderlift.passes.masks.rewrite import LaneRewriter
+
+    facts = Facts(shader, placeholders)
+    if not analyse(facts):
+        facts.give_up()
+    if has_wave_ops or facts.has_decisions():
+        LaneRewriter(shader, facts).run()

@@ -1,0 +1,128 @@
+"""What the two walks know of each value, and what they have decided."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from shaderlift.ir import ops
+from shaderlift.ir.function import TRAITS, Value
+from shaderlift.ir.liveness import liveness
+from shaderlift.ir.ops import BOOL, TRUE
+from shaderlift.ir.shader import Shader
+from shaderlift.passes.masks.logic import ALWAYS, NEVER, UNSURE, Logic, Truth
+
+FIRST_LANE: Final = 1  # The detail of a LANE_BIT in a wave of one lane.
+
+# `Facts.verdicts`, which last from one round to the next. For a vote or a READ_FIRST:
+KEPT: Final = 1  # It stays a wave op.
+OPEN: Final = 2  # Lanes that the lone program has elsewhere may take part in it.
+BY_QUADS: Final = 4  # It becomes a vote in the quad, so that derivatives under it have all four lanes.
+# For a phi at a loop's head, how it has proved to be less than what enters the loop:
+CHANGES: Final = 8
+NOT_SCALAR: Final = 16
+DIVERGES: Final = 32
+INVALID: Final = 64
+
+# `Facts.kinds`.
+SCALAR: Final = 1  # The wave has it the same in every lane.
+AGREED: Final = 2  # It is the same in the lanes that the lone program has here together.
+
+# `Facts.choices` has the position of the operand that a value is a copy of, plus 1; for an IF, one of these.
+TAKEN: Final = 1
+SKIPPED: Final = 2
+
+_STEPS_PER_VALUE: Final = 100
+_LONGEST_CHAIN: Final = 64
+
+
+@final
+class Placeholders:
+    """What the pass must know of a front end's GUEST ops. Sets have a bit for each detail."""
+
+    def __init__(self, uniform: i64 = 0, sampling: i64 = 0, lod: i64 = 0, gradient: i64 = 0) -> None:
+        self.uniform: Final = uniform  # These are the same in lanes whose operands are.
+        self.sampling: Final = sampling  # These take derivatives, unless they have one of the two operands.
+        self.lod: Final = lod
+        self.gradient: Final = gradient
+
+
+@final
+class Facts:
+    def __init__(self, shader: Shader, placeholders: Placeholders) -> None:
+        self.shader: Final = shader
+        self.placeholders: Final = placeholders
+        self.fn: Final = shader.main
+        self.uses: Final = liveness(shader, shader.main).uses
+        self.logic: Final = Logic(_STEPS_PER_VALUE * shader.main.size + 5000)
+        size = shader.main.size
+        self.verdicts: vec[i64] = vec[i64]([0] * size)
+        self.settled = False  # No verdict that this round has relied on has changed.
+        # For a boolean, its function of the atoms. For other values, where the lone lane's may not be the wave's.
+        self.truths: vec[i64] = vec[i64]([0] * size)
+        self.kinds: vec[i64] = vec[i64]([0] * size)
+        self.choices: vec[i64] = vec[i64]([0] * size)
+        self.truths[TRUE] = ALWAYS
+        # For a vote, where the wave may go the other way. For a phi or its marker, where that shows.
+        self.doubts: vec[i64] = vec[i64]([0] * size)
+        self.culprits: dict[int, list[int]] = {}  # The votes behind a phi's doubt.
+        self.known: vec[i64] = vec[i64]([0] * size)  # TRUE or FALSE for a boolean that is constant in the lone program.
+
+    def give_up(self) -> None:
+        size = self.fn.size
+        self.verdicts = vec[i64]([KEPT] * size)
+        self.choices = vec[i64]([0] * size)
+        self.known = vec[i64]([0] * size)
+
+    def has_decisions(self) -> bool:
+        for v in range(self.fn.size):
+            if self.choices[v] or self.known[v]:
+                return True
+        return False
+
+    def rule(self, v: Value, verdict: i64) -> None:
+        """Record a verdict on something that this round has already passed."""
+        if verdict & ~self.verdicts[v]:
+            self.verdicts[v] |= verdict
+            self.settled = False
+
+    def kind(self, v: Value) -> i64:
+        return SCALAR | AGREED if self.fn.op(v) <= ops.CONST else self.kinds[v]
+
+    def is_tainted(self, v: Value) -> bool:
+        truth = self.truths[v]
+        return self.logic.flags(truth) & UNSURE != 0 if self.fn.type(v) == BOOL else truth != NEVER
+
+    def origin(self, v: Value, where: Truth) -> Value:
+        """The earliest value that `v` is a copy of in these lanes, for the wave as for the lone lane."""
+        fn = self.fn
+        for _ in range(_LONGEST_CHAIN):
+            position = self.choices[v] - 1
+            if position < 0 and fn.op(v) == ops.SELECT:
+                chosen = self.logic.given(self.truths[fn.arg(v, 0)], where)
+                position = 2 - chosen if chosen <= ALWAYS else -1
+            if position < 0:
+                break
+            v = fn.arg(v, position)
+        return v
+
+    def traits(self, v: Value) -> i64:
+        op = self.fn.op(v)
+        return self.shader.routines[self.fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
+
+    def is_masked_read(self, v: Value) -> bool:
+        return self.fn.op(v) == ops.READ_FIRST and self.fn.count(v) == 2
+
+    def takes_derivatives(self, v: Value) -> bool:
+        fn, op, forms = self.fn, self.fn.op(v), self.placeholders
+        if self.shader.stage != "ps":
+            return False
+        if ops.GUEST_VALUE <= op <= ops.GUEST_READ and forms.sampling >> fn.detail(v) & 1:
+            return not fn.arg(v, forms.lod) and (fn.count(v) <= forms.gradient or not fn.arg(v, forms.gradient))
+        return op == ops.DDX or op == ops.DDY or op == ops.QUAD_READ or op == ops.QUAD_SWAP
+
+    def is_observed(self, v: Value, traits: i64) -> bool:
+        """Whether it matters that a lane runs the op, and with what: an effect, or something that other lanes see."""
+        if traits & ops.EFFECT:
+            return self.fn.op(v) != ops.BARRIER or self.fn.detail(v) & (ops.WAIT_WORKGROUP | ops.WAIT_SUBGROUP) != 0
+        return traits & ops.ON_WAVE != 0 and traits & ops.CONVERGENT != 0 and not self.takes_derivatives(v)

@@ -1,0 +1,298 @@
+"""Follows a lane that the wave may take another way than it would go alone, until the two ways meet.
+
+On the way the lane must have no effect. Each value that it gets is tracked as a copy of one that it had before, so
+that at the meeting point we know which phis cannot tell the ways apart.
+"""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from shaderlift.ir import ops
+from shaderlift.ir.function import Value
+from shaderlift.ir.ops import BOOL, NONE
+from shaderlift.ir.rewrite import edge_index, edge_target
+from shaderlift.passes.masks.facts import BY_QUADS, INVALID, KEPT, OPEN, SCALAR, Facts
+from shaderlift.passes.masks.logic import ALWAYS, NEVER, Truth
+
+_NEW: Final = -1  # A value that is no copy.
+_FAILED: Final = -1
+_MET: Final = -2
+
+
+@final
+class IdleWalk:
+    """An entry of `_values`, `_arrived` or `_entered` counts only if its upper bits have the number of this walk."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts: Final = facts
+        self.fn: Final = facts.fn
+        self.logic: Final = facts.logic
+        size = facts.fn.size
+        self._walk: i64 = 0
+        self._values = vec[i64]([0] * size)  # A boolean's truth, or what a value is a copy of; plus 1.
+        self._arrived = vec[i64]([0] * size)  # The same for a phi over the edges so far; for a marker, their lanes.
+        self._entered = vec[i64]([0] * size)  # The lanes at a loop's head; for a phi there, that it changes.
+        self._start: Value = NONE
+        self._culprit: Value = NONE
+        self._doubt: Truth = NEVER
+        self._path: Truth = NEVER
+        self._alone: Truth = ALWAYS  # No other lane has swayed a vote, so this is the lone lane's own way.
+        self._old_atoms: i64 = 0
+        self._matches: dict[int, int] = {}  # For each read of a waterfall, whether it gave this lane's value.
+        self.saw_derivatives = False
+
+    def after_vote(self, branch: Value, vote: Value, negated: bool, doubt: Truth) -> bool:
+        """Whether the lanes in `doubt`, which do not vote for it, come to no harm on either side of an IF."""
+        self._begin(branch, vote, doubt)
+        swayed = self.logic.atom(0)
+        self._alone = self.logic.not_(swayed)
+        self._split(branch, self._alone if negated else swayed)
+        return self._run(branch + 1)
+
+    def after_reads(self, reads: list[Value], lanes: Truth) -> bool:
+        """Whether these lanes just go round the loop again when the first lane's values are not all their own."""
+        self._begin(reads[0], reads[0], lanes)
+        own: Truth = ALWAYS
+        for read in reads:
+            self._matches[read] = self.logic.atom(0)
+            own = self.logic.and_(own, self._matches[read])
+        self._doubt = self._path = self.logic.without(lanes, own)
+        return self._run(reads[0])
+
+    def _begin(self, start: Value, culprit: Value, doubt: Truth) -> None:
+        self._walk += 1 << 32
+        self._start, self._culprit, self._doubt, self._path = start, culprit, doubt, doubt
+        self._alone = NEVER
+        self._old_atoms = self.logic.atoms
+        self._matches.clear()
+        self.saw_derivatives = False
+
+    def _get(self, table: vec[i64], v: Value, absent: i64) -> i64:
+        entry = table[v] - self._walk
+        return entry - 1 if entry >= 0 else absent
+
+    def _truth(self, v: Value) -> Truth:
+        return self.logic.given(self._get(self._values, v, self.facts.truths[v]), self._path)
+
+    def _copy_of(self, v: Value) -> Value:
+        entry = self._values[v] - self._walk
+        return entry - 1 if entry >= 0 else self.facts.origin(v, self._doubt)
+
+    def _run(self, v: Value) -> bool:
+        fn, uses, logic = self.fn, self.facts.uses, self.logic
+        while v >= 0 and not logic.exhausted:
+            op = fn.op(v)
+            if op <= ops.PARAM or not uses[v]:
+                v += 1
+            elif op <= ops.RETURN:
+                v = self._control(v, op)
+            else:
+                v = v + 1 if self._path == NEVER or self._step(v, op) else _FAILED
+            logic.spend(1)
+        return v == _MET
+
+    def _step(self, v: Value, op: i64) -> bool:
+        fn, facts, logic = self.fn, self.facts, self.logic
+        result: i64 = _NEW
+        if op == ops.SELECT:
+            chooser = self._truth(fn.arg(v, 0))
+            if fn.type(v) == BOOL:
+                result = logic.choose(chooser, self._truth(fn.arg(v, 1)), self._truth(fn.arg(v, 2)))
+            elif chooser <= ALWAYS:
+                result = self._copy_of(fn.arg(v, 2 - chooser))
+        elif op == ops.NOT:
+            result = logic.not_(self._truth(fn.arg(v, 0)))
+        elif op == ops.AND or op == ops.OR or op == ops.XOR:
+            x, y = self._truth(fn.arg(v, 0)), self._truth(fn.arg(v, 1))
+            result = logic.and_(x, y) if op == ops.AND else logic.or_(x, y) if op == ops.OR else logic.xor(x, y)
+        elif op == ops.VOTE_ANY or facts.is_masked_read(v):
+            if facts.verdicts[v] & KEPT:
+                return False
+            result = self._take_part(v, op)
+        elif op == ops.IEQ and self._matches:
+            result = self._match(fn.arg(v, 0), fn.arg(v, 1))
+            result = self._match(fn.arg(v, 1), fn.arg(v, 0)) if result == _NEW else result
+        elif op >= ops.LOAD_UNIFORM or op <= ops.GUEST_EFFECT:
+            if facts.is_observed(v, facts.traits(v)):
+                return False
+            self.saw_derivatives |= facts.takes_derivatives(v)
+        if result == _NEW and fn.type(v) == BOOL:
+            result = logic.atom(0)
+        self._values[v] = self._walk + result + 1
+        return True
+
+    def _take_part(self, v: Value, op: i64) -> i64:
+        """A vote or a read that is no longer the wave's. It must know that this lane may count in the wave's."""
+        facts, logic = self.facts, self.logic
+        mask = self.fn.arg(v, 0 if op == ops.VOTE_ANY else 1)
+        own = self._truth(mask)
+        if own != NEVER and v not in self._matches:
+            if v < self._start:
+                facts.rule(v, OPEN)
+            facts.verdicts[v] |= OPEN
+        if op != ops.VOTE_ANY:
+            return _NEW
+        self.saw_derivatives |= facts.verdicts[v] & BY_QUADS != 0
+        swayed = logic.atom(0)
+        self._alone = logic.without(self._alone, swayed)
+        return logic.or_(own, swayed)
+
+    def _match(self, read: Value, other: Value) -> i64:
+        if read not in self._matches:
+            return _NEW
+        own = self._copy_of(other)
+        is_own = other == self.fn.arg(read, 0) or (own != _NEW and own == self._copy_of(self.fn.arg(read, 0)))
+        return self._matches[read] if is_own else _NEW
+
+    def _split(self, branch: Value, condition: Truth) -> None:
+        self._arrived[branch] = self._walk + self.logic.without(self._path, condition) + 1
+        self._path = self.logic.and_(self._path, condition)
+
+    def _control(self, v: Value, op: i64) -> Value:
+        """Gives the next value to visit."""
+        fn = self.fn
+        if op == ops.IF or op == ops.SWITCH or op == ops.LOOP:
+            if self._path == NEVER:
+                return fn.imm(v) + 1
+            if op == ops.LOOP:
+                self._send(v)
+                return self._repeat(v)
+            self._split(v, self._truth(fn.arg(v, 0)) if op == ops.IF else NEVER)
+            return fn.arm_end(v) if self._path == NEVER and op == ops.IF else v + 1
+        if op == ops.RETURN:
+            return _FAILED if self._path != NEVER else v + 1
+        self._send(v)
+        opener = fn.imm(v)
+        if op == ops.ELSE or op == ops.CASE:
+            self._path = self._get(self._arrived, opener, NEVER)
+            self._split(opener, self.logic.atom(0) if op == ops.CASE and fn.count(v) else ALWAYS)
+            return fn.arm_end(v) if self._path == NEVER else v + 1
+        if op == ops.BREAK or op == ops.CONTINUE:
+            return v + 1
+        if op == ops.END_LOOP:
+            following = self._repeat(opener)
+            if following:
+                return following
+        return self._join(v, opener)
+
+    def _send(self, marker: Value) -> None:
+        fn, logic, path = self.fn, self.logic, self._path
+        edge = edge_index(fn, marker)
+        if edge >= 0 and path != NEVER:
+            owner = edge_target(fn, marker)
+            before = self._get(self._arrived, owner, NEVER)
+            # Trips round a loop may leave it under the same conditions with different results.
+            this_edge = (
+                path
+                if logic.and_(before, path) == NEVER
+                else logic.and_(path, logic.or_(logic.not_(before), logic.atom(0)))
+            )
+            logic.spend(fn.count(owner))
+            for position in range(fn.count(owner)):
+                phi = fn.arg(owner, position)
+                if self.facts.uses[phi]:
+                    earlier = self._get(self._arrived, phi, _NEW)
+                    if fn.type(phi) == BOOL:
+                        sent = self._truth(fn.arg(phi, edge))
+                        sent = logic.choose(this_edge, sent, earlier) if before != NEVER else sent
+                    else:
+                        sent = self._copy_of(fn.arg(phi, edge))
+                        sent = _NEW if before != NEVER and sent != earlier else sent
+                    self._arrived[phi] = self._walk + sent + 1
+            self._arrived[owner] = self._walk + logic.or_(before, path) + 1
+        self._path = NEVER
+
+    def _take_arrivals(self, owner: Value) -> Truth:
+        lanes = self._get(self._arrived, owner, NEVER)
+        self._arrived[owner] = 0
+        return lanes
+
+    def _repeat(self, loop: Value) -> Value:
+        """Takes the lanes that have come to a loop's head. Gives NONE if another trip would show nothing new."""
+        fn, logic = self.fn, self.logic
+        lanes = self._take_arrivals(loop)
+        if lanes == NEVER:
+            return NONE
+        entered = self._get(self._entered, loop, NEVER)
+        if loop < self._start and entered == NEVER and lanes == self._doubt:
+            return self._meet_at_head(loop)
+        if self._matches and loop < self._start:
+            return _FAILED
+        if logic.and_(lanes, self._alone) != NEVER:
+            return _FAILED  # With no other lane to end it, the loop might not end.
+        changed = entered == NEVER
+        for position in range(fn.count(loop)):
+            phi = fn.arg(loop, position)
+            if not self.facts.uses[phi]:
+                continue
+            sent = self._get(self._arrived, phi, _NEW)
+            varies = self._entered[phi] == self._walk or (self.facts.kinds[phi] & SCALAR != 0 and fn.type(phi) != BOOL)
+            if (
+                entered != NEVER
+                and not varies
+                and not self._is_same(phi, sent, self._get(self._values, phi, _NEW), lanes)
+            ):
+                self._entered[phi] = self._walk
+                varies = changed = True
+            if varies:
+                self._values[phi] = self._walk + (logic.atom(0) if fn.type(phi) == BOOL else _NEW) + 1
+            elif entered == NEVER:
+                self._values[phi] = self._walk + sent + 1
+        if not changed:
+            return NONE
+        self._path = lanes if entered == NEVER else entered
+        self._entered[loop] = self._walk + self._path + 1
+        return loop + 1
+
+    def _is_same(self, phi: Value, x: i64, y: i64, lanes: Truth) -> bool:
+        return x == y or (self.fn.type(phi) == BOOL and self.logic.and_(self.logic.xor(x, y), lanes) == NEVER)
+
+    def _join(self, end: Value, opener: Value) -> Value:
+        fn = self.fn
+        self._path = self._take_arrivals(end)
+        if fn.op(end) == ops.END_LOOP:
+            if self._path != NEVER:
+                self._path = self.logic.or_(self._path, self._get(self._entered, opener, NEVER))
+            self._entered[opener] = 0
+            if self._matches and opener < self._start:
+                return _FAILED
+        has_met = opener <= self._start and self._path == self._doubt and not self._matches
+        for position in range(fn.count(end) if self._path != NEVER else 0):
+            phi = fn.arg(end, position)
+            if self.facts.uses[phi]:
+                self._values[phi] = self._arrived[phi]
+                if has_met and self._tells_ways_apart(phi):
+                    self._blame(phi)
+                    self.facts.doubts[phi] = self.logic.or_(self.facts.doubts[phi], self._doubt)
+        if not has_met:
+            return end + 1
+        self.facts.doubts[end] = ALWAYS
+        return _MET
+
+    def _tells_ways_apart(self, phi: Value) -> bool:
+        sent = self._get(self._arrived, phi, _NEW)
+        if self.fn.type(phi) != BOOL:
+            return sent == _NEW
+        return self.logic.newest(self.logic.and_(sent, self._doubt)) > self._old_atoms
+
+    def _meet_at_head(self, loop: Value) -> Value:
+        fn, facts = self.fn, self.facts
+        for position in range(fn.count(loop)):
+            phi = fn.arg(loop, position)
+            if not facts.uses[phi]:
+                continue
+            if self._matches:  # The lone lane has not left the head, so the trip must have changed nothing.
+                before = facts.truths[phi] if fn.type(phi) == BOOL else facts.origin(phi, self._doubt)
+                differs = not self._is_same(phi, self._get(self._arrived, phi, _NEW), before, self._doubt)
+            else:
+                differs = self._tells_ways_apart(phi)
+            if differs:
+                self._blame(phi)
+                facts.rule(phi, INVALID)
+        facts.doubts[loop] = facts.doubts[fn.imm(loop)] = ALWAYS
+        return _MET
+
+    def _blame(self, phi: Value) -> None:
+        self.facts.culprits.setdefault(phi, []).append(self._culprit)
