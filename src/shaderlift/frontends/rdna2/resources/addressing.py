@@ -81,6 +81,7 @@ class Addressing:
             memory.origin = {"buffer": source.numbers, "align": self.align, "scalar": scalar, "reach": 0, "min_size": 0}
             memory.aliased = self.shader_writes
             source.bindings[1 if scalar else 0] = memory
+            self.b.shader.loads_past_buffers = True
             self.count += 1
         return memory
 

@@ -4,6 +4,8 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import fields as f
 from shaderlift.frontends.rdna2.decoder import Inst
+from shaderlift.frontends.rdna2.memory.lockstep import keep_in_step
+from shaderlift.frontends.rdna2.memory.shared import send_to_lds
 from shaderlift.frontends.rdna2.resources import forms, state
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.smem import read_sgprs
@@ -39,22 +41,29 @@ def lift_buffer(wave: Wave, inst: Inst) -> None:
         operands.append(wave.vgpr(data + index))
     if traits & forms.HIGH_HALF and traits & forms.STORES:
         operands[p.FIRST_DATA] = b.shr(operands[p.FIRST_DATA], b.const(16))
+    if traits & forms.LOADS:
+        # Inactive lanes may load too, where that is harmless. The last operand is for where it is not.
+        _receive(wave, inst, traits, state.emit(b, ops.GUEST_READ, p.BUFFER_LOAD, [*operands, wave.active()], form))
+        return
     wave.begin_active()
     if traits & forms.STORES:
         state.emit(b, ops.GUEST_EFFECT, p.BUFFER_STORE, operands, form)
-    elif traits & forms.UPDATES:
+    else:
         old = state.emit(b, ops.GUEST_EFFECT, p.BUFFER_ATOMIC, operands, form)
         for index in range(inst.opcode.dst * f.MUBUF_GLC.of(word)):
             wave.set_vgpr(data + index, b.extract(old, index))
-    else:
-        _receive(wave, inst, traits, state.emit(b, ops.GUEST_READ, p.BUFFER_LOAD, operands, form))
     wave.end_active()
 
 
 def _receive(wave: Wave, inst: Inst, traits: i64, loaded: Value) -> None:
     b, data, count = wave.b, f.MUBUF_VDATA.of(inst.word), inst.opcode.dst
     if not traits & p.TYPED and f.MUBUF_LDS.of(inst.word):
-        _send_to_lds(wave, inst, b.extract(loaded, 0))
+        if count != 1:
+            raise wave.refuse("only a load of up to a dword can go to LDS")
+        keep_in_step(wave, inst, NONE)
+        wave.begin_active()
+        send_to_lds(wave, b.extract(loaded, 0), f.MUBUF_OFFSET.of(inst.word))
+        wave.end_active()
         return
     for index in range(count):
         v = b.extract(loaded, index)
@@ -63,7 +72,3 @@ def _receive(wave: Wave, inst: Inst, traits: i64, loaded: Value) -> None:
         wave.set_vgpr(data + index, v)
     if f.MUBUF_TFE.of(inst.word):
         wave.set_vgpr(data + count, ZERO)  # All memory is resident.
-
-
-def _send_to_lds(wave: Wave, inst: Inst, v: Value) -> None:
-    raise wave.refuse("a buffer load into LDS is not implemented")

@@ -129,10 +129,11 @@ def _access(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords
         values.append(state.parts(b, [wave.vgpr(first + index) for index in range(dwords)]))
     if traits & forms.UPDATES and dwords != (2 if traits & forms.COMPARES else 1):
         raise wave.refuse("64-bit image atomics are not implemented")
-    wave.begin_active()
     if traits & forms.LOADS:
         _receive(wave, inst, state.emit(b, ops.GUEST_READ, p.IMAGE_LOAD, values, form), dwords)
-    elif traits & forms.STORES:
+        return
+    wave.begin_active()
+    if traits & forms.STORES:
         state.emit(b, ops.GUEST_EFFECT, p.IMAGE_STORE, values, form)
     else:
         old = state.emit(b, ops.GUEST_EFFECT, p.IMAGE_ATOMIC, values, form)

@@ -65,12 +65,13 @@ class Table:
         self.carried: list[Value] = []
         self.bias: i64 = 0
         self.broadcast: Value = ops.NONE  # The wave op that the descriptor went through, if any.
+        self.active: Value = ops.TRUE  # In other lanes the index may be anything.
         self.dwords: i64 = 0
 
     def needed(self, fn: Function) -> list[Value]:
         """The values from which the shader works out the index."""
         shuffled = fn.op(self.broadcast) == ops.SHUFFLE
-        return self.moving + self.carried + ([fn.arg(self.broadcast, 1)] if shuffled else [])
+        return [*self.moving, *self.carried, self.active] + ([fn.arg(self.broadcast, 1)] if shuffled else [])
 
     def origin(self) -> dict[str, Any]:
         layout = {"offset": self.offset, "stride": self.stride, "count": self.count, "dwords": self.dwords}
@@ -87,6 +88,7 @@ class _Place:
         self.high: Value = ops.NONE
         self.buffer: Value = ops.NONE
         self.indexed = False
+        self.active: Value = ops.TRUE
         self.offset: i64 = 0
         self.broadcast: Value = ops.NONE
         word = tracer.peel(word)
@@ -112,6 +114,7 @@ class _Place:
         ):
             self.low.add(fn.arg(load, p.VECTOR_OFFSET))
             self.low.add(fn.arg(load, p.SCALAR_OFFSET))
+            self.active = fn.arg(load, p.ACTIVE) if kind == p.BUFFER_LOAD else ops.TRUE
             self.indexed = fn.arg(load, p.INDEX) != ops.NONE
             if not self.indexed or not self.low.moving:
                 self.buffer = fn.arg(load, p.BUFFER)
@@ -140,6 +143,7 @@ def find_table(tracer: Tracer, words: list[Value]) -> Table | None:
             return None
     table = Table()
     table.moving, table.carried, table.broadcast = first.low.moving, first.low.carried, first.broadcast
+    table.active = first.active
     if not (_base_in_buffer(tracer, first, table) if first.buffer else _base_at_pointer(tracer, first, table)):
         return None
     reach: i64 = 0

@@ -35,6 +35,7 @@ INDEX: Final = 1
 VECTOR_OFFSET: Final = 2
 SCALAR_OFFSET: Final = 3
 FIRST_DATA: Final = 4
+ACTIVE: Final = 4  # Of a vector load: whether the lane wants it.
 
 # Operands of an image access. Coordinates, gradients and data are tuples.
 IMAGE: Final = 0

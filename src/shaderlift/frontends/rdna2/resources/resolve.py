@@ -152,7 +152,8 @@ class _Resolver(Rewriter):
             element = b.shuffle(element, self.operand(table.broadcast, 1))
         elif table.broadcast:
             element = b.read_first(element)
-        return b.select(condition, element, ZERO)
+        # Lanes that do not want the result must still name an element.
+        return b.select(b.and_(condition, self.new(table.active)), element, ZERO)
 
     # Buffers.
 
@@ -208,6 +209,8 @@ class _Resolver(Rewriter):
             if word3 & d.ADD_TID_ENABLE and not access.index:
                 return self._access(v, Element(b, form, word3), self.addressing.scratch(access))
         place = self.addressing.anywhere(words, words[3], access)
+        if old.detail(v) == p.BUFFER_LOAD:
+            place.inside = b.and_(place.inside, self.operand(v, p.ACTIVE))
         if word3 >= 0 or not format_bits(form):
             return self._access(v, Element(b, form, max(word3, 0)), place)
         if not access.writes:

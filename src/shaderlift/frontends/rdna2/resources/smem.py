@@ -77,7 +77,10 @@ def _lift_other(wave: Wave, inst: Inst) -> None:
     if name.endswith("_inv"):
         wave.guest.scalar_cache_emptied = True
     elif name.endswith("time"):
-        raise wave.refuse("the GPU's clocks cannot be read")
+        clock = wave.b.emit(ops.CLOCK, ops.PARTS)
+        for index in range(2):
+            word = wave.b.extract(clock, index)
+            wave.set_sgpr(f.SMEM_SDATA.of(inst.word) + index, word if wave.solo else wave.b.read_first(word))
     elif name == "s_get_waveid_in_workgroup":
         b = wave.b
         index = b.udiv(b.builtin(ports.LOCAL_INDEX), b.const(wave.size)) if wave.has_workgroup() else ZERO

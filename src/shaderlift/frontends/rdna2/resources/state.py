@@ -83,7 +83,7 @@ class Guest:
 
     def load(self, buffer: Value, offset: Value, form: i64) -> Value:
         """Parts, from a `raw_buffer`."""
-        return emit(self.b, ops.GUEST_READ, p.BUFFER_LOAD, [buffer, NONE, offset, ZERO], form)
+        return emit(self.b, ops.GUEST_READ, p.BUFFER_LOAD, [buffer, NONE, offset, ZERO, ops.TRUE], form)
 
 
 def emit(b: Builder, op: i64, kind: i64, operands: list[Value], form: i64) -> Value:

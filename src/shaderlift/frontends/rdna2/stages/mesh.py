@@ -170,7 +170,12 @@ class Mesh:
         indices.components = self.corners
         self._store(indices, corners)
         if dropped != ops.FALSE:
-            self._store(shader.builtin(ports.CULL_PRIMITIVE, True), [dropped])
+            # Constants, since lavapipe 26.2 miscompiles the store of a computed truth.
+            b.begin_if(dropped)
+            self._store(shader.builtin(ports.CULL_PRIMITIVE, True), [ops.TRUE])
+            b.begin_else()
+            self._store(shader.builtin(ports.CULL_PRIMITIVE, True), [ops.FALSE])
+            b.end_if()
         for location in range(32):
             if parameters >> location & 1:
                 values = [exports.read(PARAMETER + location, channel) for channel in range(4)]
