@@ -120,10 +120,8 @@ def _in_any_space(t: Thread, i: Instruction, at: Address) -> None:
                 _load(t, i, within_window(b, space, at))
             elif operation == operations.ST:
                 _store(t, i, within_window(b, space, at))
-            elif space == SHARED:
-                _atomic(t, i, within_window(b, space, at))
             else:
-                t.set_pred(i.get(F.PU), FALSE)  # The code then does it with a load and a store.
+                _atomic(t, i, within_window(b, space, at))
             b.begin_else()
             opened += 1
     if operation == operations.LD:

@@ -125,4 +125,4 @@ def _shorten_addresses(inst: Instruction, text: str) -> str:
     if operation not in (operations.LDC, operations.ALD, operations.AST):
         mask = 0xFFFFFF if operation != operations.LDGSTS else 0xFFFFF
         text = re.sub(r"\[RZ(?:\.X\d+)?\+(-?0x\w+)\]", lambda match: f"[{int(match[1], 16) & mask:#x}]", text)
-    return re.sub(r"\[RZ(\.U32|\.64)?\+", "[", text)
+    return re.sub(r"\[RZ\+" if operation == operations.LDGSTS else r"\[RZ(\.U32|\.64)?\+", "[", text)

@@ -16,6 +16,7 @@ BankReader = Callable[[int], bytes]
 """The bytes of a constant bank, by its number."""
 
 _RANGE_GAP = 64
+_ALIGNMENT = 256  # The most that Vulkan lets a host ask of a binding.
 
 
 def memory_items(case: Case, stage: Stage, binding: Binding, bank: BankReader) -> list[Item]:
@@ -28,14 +29,14 @@ def memory_items(case: Case, stage: Stage, binding: Binding, bank: BankReader) -
         for buffer in stage.reflection.resources:
             if "offset_word" in buffer.origin:
                 address = _address(buffer, bank)
-                distance = address - _allocation(case.heap, address)
+                distance = address - _allocation(case.heap, address) // _ALIGNMENT * _ALIGNMENT
                 struct.pack_into("<I", offsets, 4 * buffer.origin["offset_word"], distance)
         return [uniform_block(bytes(offsets), binding)]
     if "offset" not in binding.origin:
         raise RunError(f"the reflection does not say where {binding.slot} is")
     address = _address(binding, bank)
     if "offset_word" in binding.origin:
-        view = case.heap.view(_allocation(case.heap, address))
+        view = case.heap.view(_allocation(case.heap, address), _ALIGNMENT)
     else:
         view = case.heap.view(address, stage.job.sbuf_align or 1)
     if view is None and address:

@@ -1,0 +1,97 @@
+import struct
+
+import pytest
+
+import shaderlift
+from ampere.assembler import assemble
+from ampere.kernels import check, check_ptx, program
+
+JOB = shaderlift.Job(isa="ampere", stage="cs", abi="cuda")
+FIBONACCI = """
+    .func (.reg .b32 r) fibonacci(.reg .b32 n) {
+        .reg .b32 x, y; .reg .pred small;
+        mov.b32 r, n; setp.lt.u32 small, n, 2; @small ret;
+        sub.u32 x, n, 1; call (x), fibonacci, (x); sub.u32 y, n, 2; call (y), fibonacci, (y); add.u32 r, x, y; ret;
+    }
+"""
+
+
+def test_both_predicates_of_a_branch_count_and_each_is_negated_alone():
+    def meaning(guard, own):
+        return lambda a, *_: not (a & 1 != guard and a >> 1 & 1 != own)
+
+    jump = "R2P PR, R4, 0x3; @{0}P0 BRA {1}P1, over{2}; MOV R0, 0x1; over{2}: NOP"
+    check({jump.format("!" * g, "!" * o, 2 * g + o): meaning(g, o) for g in (0, 1) for o in (0, 1)})
+
+
+def test_a_branch_on_a_uniform_predicate():
+    test = "ULDC UR4, c[0x0][0x178]; UISETP.NE.AND UP0, UPT, UR4, URZ, UPT; "
+    check({test + "BRA.U !UP0, x; MOV R0, 0x1; x: BRA.U UP0, y; MOV R1, 0x1; y: NOP": lambda *_: (1, 0)})
+
+
+def test_calls_that_are_conditional_nested_or_only_jumps():
+    subroutines = """
+        outer: MOV R12, resume; CALL.REL.NOINC inner; resume: @P1 RET.REL.NODEC R10 0x0; MOV R1, 0x7
+        RET.REL.NODEC R10 0x0
+        inner: IADD3 R0, R0, 0x3, RZ; RET.REL.NODEC R12 0x0
+    """
+    check(
+        {
+            "R2P PR, R4, 0x3; MOV R10, back; @P0 CALL.REL.NOINC outer; back: NOP": lambda a, *_: (
+                3 * (a & 1),
+                7 * (a & 3 == 1),
+            ),
+            "top: IADD3 R0, R0, 0x1, RZ; ISETP.GE.AND P0, PT, R0, 0x5, PT; @P0 CALL.REL.NOINC out; BRA top; out: NOP": (
+                lambda *_: 5
+            ),
+        },
+        after=subroutines,
+    )
+
+
+def test_an_exit_inside_a_subroutine_ends_the_thread():
+    check(
+        {"R2P PR, R4, 0x1; MOV R10, back; CALL.REL.NOINC sub; back: MOV R0, 0x9": lambda a, *_: 0 if a & 1 else 9},
+        after="sub: @P0 EXIT; RET.REL.NODEC R10 0x0",
+    )
+
+
+def test_recursion():
+    numbers = [0, 1, 1, 2, 3, 5, 8, 13]
+    call = "and.b32 u, a, 7; call (r), fibonacci, (u);"
+    check_ptx({call: lambda a, *_: numbers[a & 7]}, before=FIBONACCI, local_memory=512)
+
+
+def test_a_return_to_another_place_is_refused():
+    code = assemble("MOV R2, back; CALL.REL.NOINC sub; back: EXIT; sub: MOV R2, 0x0; RET.REL.NODEC R2 0x0")
+    with pytest.raises(shaderlift.TranslationError, match="does not return"):
+        shaderlift.translate(code, JOB)
+
+
+def switch(bound):
+    text = f"""LOP3.LUT R2, R4, 0x3, RZ, 0xc0, !PT; {bound}; SHF.L.U32 R2, R2, 0x2, RZ; LDC R2, c[0x2][R2+0x4]
+        BRX R2; MOV R0, 0xa; BRA end; MOV R0, 0xb; BRA end; MOV R0, 0xc; end: MOV R1, c[0x2][0x14]"""
+    return text, struct.pack("<6I", 0xBAD, 0x40, 0, 0x20, 0x40, 0x10)
+
+
+@pytest.mark.parametrize("bound", ["NOP", "IMNMX.U32 R2, R2, 0x3, PT"])
+def test_a_jump_table_is_shuffled_repeats_targets_and_is_followed_by_a_constant(bound):
+    text, table = switch(bound)
+    check({text: lambda a, *_: ([12, 10, 11, 12][a & 3], 0x10)}, c2=table.hex())
+
+
+def test_a_jump_table_beyond_its_bank_is_refused():
+    text, table = switch("IMNMX.U32 R2, R2, 0x3, PT")
+    with pytest.raises(shaderlift.TranslationError, match="`c2` has 16 bytes"):
+        shaderlift.translate(program([text]), JOB.replace(c2=table[:16].hex()))
+
+
+def test_calls_that_multiply_are_refused_quickly():
+    levels = [
+        f"f{n}: MOV R{n}, a{n}; CALL.REL.NOINC f{n + 1}; a{n}: MOV R{n}, b{n}; CALL.REL.NOINC f{n + 1}\n"
+        f"b{n}: {'RET.REL.NODEC R' + str(n - 1) + ' 0x0' if n else 'EXIT'}"
+        for n in range(30)
+    ]
+    code = assemble("\n".join([*levels, "f30:" + "DEPBAR;" * 2000 + "RET.REL.NODEC R29 0x0"]))
+    with pytest.raises(shaderlift.TranslationError, match="once for each call"):
+        shaderlift.translate(code, JOB)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from ampere.kernels import program, run_code, run_ptx
+from maxwell.kernels import INTEGERS, THREADS, WORD
+
+FIRST = np.array(INTEGERS, np.uint64)[:, 0].reshape(-1, 32)
+LANES = np.arange(32)
+
+
+def low_words(row):
+    return (np.array(row, np.uint64) & WORD).reshape(-1, 32)
+
+
+def test_reductions_and_matches_stay_within_each_lanes_own_mask():
+    mask = "and.b32 u, t, 1; mov.u32 v, 0x55555555; shl.b32 v, v, u; "
+    sums, matches, same = run_ptx(
+        [
+            mask + "redux.sync.add.u32 r, a, v;",
+            mask + "and.b32 w, a, 3; match.any.sync.b32 r, w, v;",
+            "shr.u32 w, t, 5; setp.eq.u32 yes, t, 7; selp.b32 x, 1, 0, yes; mov.b64 p, {w, x};"
+            "match.all.sync.b64 r, p, -1;",
+        ]
+    )
+    together = LANES[:, None] % 2 == LANES % 2
+    assert (low_words(sums) == (FIRST[:, None, :] * together).sum(2) & WORD).all()
+    alike = (FIRST[:, :, None] & 3 == FIRST[:, None, :] & 3) & together
+    assert (low_words(matches) == (alike.astype(np.int64) << LANES).sum(2)).all()
+    assert same == [0] * 32 + [WORD] * (THREADS - 32)
+
+
+def test_a_uniform_register_that_one_lane_writes_is_read_by_all():
+    one = "S2R R2, SR_LANEID; ISETP.EQ.AND P0, PT, R2, 0x5, PT; @P0 R2UR UR4, R4; MOV R0, UR4"
+    (row,), _ = run_code(program([one]), 1)
+    assert (low_words(row) == FIRST[:, 5:6]).all()
+
+
+def test_a_warp_barrier_that_compiles_to_a_nop_still_orders_shared_memory():
+    swap = """mov.u32 u, cells; mad.lo.u32 v, t, 4, u; st.volatile.shared.u32 [v], a; bar.warp.sync -1;
+        xor.b32 w, t, 31; mad.lo.u32 v, w, 4, u; ld.volatile.shared.u32 r, [v];"""
+    (row,) = run_ptx([swap], before=f".shared .u32 cells[{THREADS}];")
+    assert (low_words(row) == FIRST[:, ::-1]).all()
+
+
+def test_a_matrix_is_transposed_between_lanes():
+    (row,) = run_ptx(["movmatrix.sync.aligned.m8n8.trans.b16 r, a;"])
+    before, after = (words.astype(np.uint32).view(np.uint16).reshape(-1, 8, 8) for words in (FIRST, low_words(row)))
+    assert (after == before.transpose(0, 2, 1)).all()
+
+
+@pytest.mark.parametrize(("kind", "depth"), [("bf16", 8), ("bf16", 16), ("tf32", 4), ("tf32", 8)])
+def test_matrix_products_of_other_formats(kind, depth):
+    per_word = 2 if kind == "bf16" else 1
+    words = depth // (4 * per_word)
+    numbers = np.random.default_rng(depth).integers(-9, 10, (THREADS, 4, per_word)).astype(np.float32)
+    inputs = numbers.view(np.uint32)[..., 0] if per_word == 1 else (numbers.view(np.uint32) >> 16) @ [1, 1 << 16]
+    left, right = ", ".join("abcd"[: 2 * words]), ", ".join("dc"[:words])
+    product = f"""mov.u32 x, 0; mma.sync.aligned.m16n8k{depth}.row.col.f32.{kind}.{kind}.f32
+        {{%s}}, {{{left}}}, {{{right}}}, {{x, x, x, x}};"""
+    rows = run_ptx([product % "r, s, u, v", product % "u, v, r, s"], inputs.tolist())
+
+    def tile(register):
+        return numbers[:, register].reshape(-1, 8, 4 * per_word)
+
+    b = np.concatenate([tile(3 - word) for word in range(words)], 2)
+    for half, row in enumerate(rows):
+        a = np.concatenate([tile(2 * word + half) for word in range(words)], 2)
+        assert (np.array(row, np.uint64).view(np.float32).reshape(-1, 8, 8) == a @ b.transpose(0, 2, 1)).all()

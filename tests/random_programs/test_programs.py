@@ -1,0 +1,26 @@
+import pytest
+
+from random_programs.check import GUESTS, expected, problem
+from random_programs.generate import program
+from random_programs.shrink import shrink
+
+
+@pytest.mark.parametrize("guest", GUESTS)
+@pytest.mark.parametrize("seed", [1, 2, 4])
+def test_a_random_program_gives_what_the_cpu_gives(seed, guest):
+    source = program(seed, 16).source()
+    assert problem(source, seed, guest, expected(source, seed)) is None
+
+
+def test_a_wrong_result_is_noticed():
+    source = program(1, 4).source()
+    wanted = expected(source.replace("results[5] = ", "results[5] = (THREAD == 9) + "), 1)
+    assert problem(source, 1, "ampere", wanted).startswith("wrong: 2 words; word 5 of thread 9")
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    whole = program(7, 60)
+    assert whole.source().count("lesser") > 1
+    small = shrink(whole, lambda tree: "lesser" in tree.source())
+    assert small.source().count("lesser") == 1
+    assert len(small.source()) < len(whole.source()) / 2
