@@ -8,6 +8,7 @@ from dxbc.shaders import FLOATS, RGBA, buffer, cover, draw, job, pixel
 from shaderlift.runner.work import Buffer, BufferView, Dispatch, Draw, Image, ImageView, Target
 from support.devices import device
 from support.modules import module, translate
+from support.tools import spirv_text
 
 POSITION = "dcl_input_ps_siv linear noperspective v0.xyzw, position"
 CORNERS = cover("dcl_output o1.xy", "mov o1.xy, r0.xyxx")
@@ -28,15 +29,32 @@ def test_a_discarded_pixel_feeds_derivatives_and_keeps_only_its_earlier_stores(o
     assert (got["colour"][0, :, 0].tolist(), got["u1"].tolist()) == ([-1, 2], [2, 1])
 
 
-def test_an_input_is_sampled_under_a_checkerboard_branch(on):
+@pytest.mark.parametrize(
+    ("code", "want"),
+    [
+        ("sample o0.x, v1.xyxx, t0.xxxx, s0", 2),
+        ("sample_b o0.x, v1.xyxx, t0.xxxx, s0, l(1.0)", 3),
+        ("deriv_rty_fine o0.x, v1.y", -0.5),
+    ],
+)
+def test_an_input_has_derivatives_under_a_checkerboard_branch(on, code, want):
     text = f"""ps_5_0; {POSITION}; dcl_input_ps linear v1.xy; dcl_resource_texture2d {FLOATS} t0
         dcl_sampler s0, mode_default; dcl_output o0.x; dcl_temps 1
         ftou r0.xy, v0.xyxx; xor r0.x, r0.x, r0.y; and r0.x, r0.x, l(1); mov o0.x, l(0.0)
-        if_nz r0.x; sample o0.x, v1.xyxx, t0.xxxx, s0; endif"""
+        if_nz r0.x; {code}; endif"""
     levels = np.repeat(np.float32([1, 2, 3]), [16, 4, 1])
     texture = {"name": "t", "bind": "t0", "format": "R32_SFLOAT", "size": [4, 4, 1], "levels": 3, "file": levels}
     got = draw(CORNERS, text, textures=[texture], samplers=[{"name": "s", "bind": "s0"}], on=on)["colour"]
-    assert got[:2, :2, 0].tolist() == [[0, 2], [2, 0]]
+    assert got[:2, :2, 0].tolist() == [[0, want], [want, 0]]
+    in_branch = spirv_text(translate(assemble(text)).output).partition("OpBranchConditional")[2]
+    assert "ImplicitLod" not in in_branch and "OpDPd" not in in_branch
+
+
+def test_a_sample_under_a_uniform_branch_takes_its_own_derivatives():
+    text = f"""ps_5_0; dcl_input_ps linear v1.xy; dcl_resource_texture2d {FLOATS} t0; dcl_sampler s0, mode_default
+        dcl_constantbuffer cb0[1], immediateIndexed; dcl_output o0.x; dcl_temps 1
+        lt r0.x, cb0[0].x, l(2.0); if_nz r0.x; else; sample o0.x, v1.xyxx, t0.xxxx, s0; endif"""
+    assert "ImplicitLod" in spirv_text(translate(assemble(text)).output)
 
 
 def test_a_subroutine_does_not_end_the_pixel(on):

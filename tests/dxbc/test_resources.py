@@ -1,6 +1,7 @@
 """Buffers, textures, their ranges and their bindings."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import shaderlift
 from dxbc.assembler import assemble
 from dxbc.shaders import FLOATS, RGBA, UINTS, bits, buffer, cover, draw, evaluate, job
+from shaderlift.frontends.dxbc.lift import lift
 from support.running import dispatch
 from support.tools import spirv_text, spirv_val
 
@@ -164,6 +166,15 @@ def test_names_come_from_rdef():
     result = shaderlift.translate(assemble(text, [(b"RDEF", definitions)]))
     assert [each.name for each in result.reflection.resources] == ["a name\xe9"]
     spirv_val(result.output)
+
+
+def test_constants_are_named_as_in_the_source():
+    code = (Path(__file__).parents[1] / "cases" / "dxbc" / "forward-uber" / "ps.dxbc").read_bytes()
+    assert lift(code, shaderlift.Job(target="glsl")).resources[0].fields == [
+        ("eye", 0, 3),
+        ("fog", 3, 1),
+        ("fogColour", 4, 4),
+    ]
 
 
 def test_ordered_views_see_pixels_in_the_order_of_their_primitives():

@@ -155,7 +155,7 @@ def tessellated(*stages, on):
 def test_patch_constants_read_every_control_point_and_distances_are_data(on):
     vertices = cover("dcl_output_siv o1.x, clip_distance", "utof r1.x, v0.x; add o1.x, -r1.x, l(-1.0)")
     phases = f"""hs_control_point_phase; dcl_input vOutputControlPointID; dcl_input_siv v[3][1].x, clip_distance
-        dcl_output_siv o0.x, clip_distance; dcl_temps 1
+        dcl_output_siv o0.x, clip_distance; dcl_output o1.xyzw; dcl_temps 1
         mov r0.x, vOutputControlPointID; mul o0.x, v[r0.x + 0][1].x, l(2.0); ret; {FACTORS}
         hs_fork_phase; dcl_input vocp[3][0].x; dcl_output o0.y; dcl_temps 1
         add r0.x, vocp[0][0].x, vocp[1][0].x; add o0.y, r0.x, vocp[2][0].x; ret

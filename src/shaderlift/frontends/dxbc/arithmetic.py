@@ -5,6 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from shaderlift.frontends.dxbc import opcodes as op
+from shaderlift.frontends.dxbc.outline import derivative_detail
 from shaderlift.frontends.dxbc.thread import Thread
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
@@ -70,12 +71,10 @@ def _lane(t: Thread, opcode: i64, lane: i64, mode: i64) -> Value:
         return b.pack_half(b.round_half(x, ops.TOWARD_ZERO | ops.KEEP), ZERO)
     if opcode == op.F16TOF32:
         return b.half(x, 0)
-    if opcode == op.DERIV_RTX or opcode == op.DERIV_RTY:
-        return b.derivative(ops.DDX if opcode == op.DERIV_RTX else ops.DDY, x)
-    if opcode == op.DERIV_RTX_COARSE or opcode == op.DERIV_RTY_COARSE:
-        return b.derivative(ops.DDX if opcode == op.DERIV_RTX_COARSE else ops.DDY, x, ops.COARSE)
-    if opcode == op.DERIV_RTX_FINE or opcode == op.DERIV_RTY_FINE:
-        return b.derivative(ops.DDX if opcode == op.DERIV_RTX_FINE else ops.DDY, x, ops.FINE)
+    if opcode == op.DERIV_RTX or opcode == op.DERIV_RTX_COARSE or opcode == op.DERIV_RTX_FINE:
+        return t.registers.derivatives.derivative(ops.DDX, x, derivative_detail(opcode))
+    if opcode == op.DERIV_RTY or opcode == op.DERIV_RTY_COARSE or opcode == op.DERIV_RTY_FINE:
+        return t.registers.derivatives.derivative(ops.DDY, x, derivative_detail(opcode))
     return _integer_lane(t, opcode, lane, x, y)
 
 

@@ -17,6 +17,7 @@ from shaderlift.job_fields import bad_job
 from shaderlift.job_state import FeedbackEntry
 
 COLOUR_TARGETS: Final = 8
+PATCH_LOCATIONS: Final = 30  # What every host has.
 MAX_GEOMETRY_COMPONENTS: Final = 1024
 
 # Sets of system values.
@@ -161,14 +162,13 @@ class Linkage:
                 self.shader.note("outputs are narrowed to fit the host's limit: give the next stage `input_components`")
 
     def _add_patch_constants(self, control_points: Interface, output: bool) -> None:
-        """They take the locations after the control points', whose signature is the same in both stages."""
+        """They count down from the last location, so that none depends on what else a signature has."""
         self.patch.assign_builtins(self.shader, output, TESS_FACTORS, 0, 0)
-        registers = self.patch.plain_registers()
-        # Where there is no room, they start again from 0: drivers number patch variables apart from the others.
-        location: i64 = control_points.count if control_points.count + len(registers) <= REGISTERS else 0
-        for register in registers:
+        # Where there is no room, they overlap the control points: drivers number patch variables apart.
+        fits = control_points.count + self.patch.count <= PATCH_LOCATIONS
+        for register in self.patch.plain_registers():
+            location = PATCH_LOCATIONS - 1 - register.number if fits else register.number
             add_varying(self.shader, register, output, location, 0).patch = True
-            location += 1
 
     def _capture(self, entry: FeedbackEntry) -> None:
         if entry.stream >= len(self.streams):

@@ -13,7 +13,7 @@ from shaderlift.frontends.dxbc.decoder import BRANCH, DECLARE, FAMILY_SHIFT, OPC
 from shaderlift.frontends.dxbc.interface import Interface
 from shaderlift.frontends.dxbc.linkage import Linkage
 from shaderlift.frontends.dxbc.views import MAX_ROWS, MAX_VIEWS, Views
-from shaderlift.ir import ports
+from shaderlift.ir import ops, ports
 from shaderlift.ir import resources as res
 from shaderlift.ir.resources import Resource
 from shaderlift.ir.shader import Shader
@@ -75,7 +75,7 @@ class Outline:
         self.program = program
         self.shader = shader
         self.linkage = Linkage(container, program.stage, shader, job)
-        self.views = Views(container, program, shader)
+        self.views = Views(container, program, shader, job.target != "spirv")
         self.phase = Phase(op.HS_DECLS, program.start)
         self.phases = [self.phase]
         self.routine = self.phase.body
@@ -88,6 +88,7 @@ class Outline:
         self.constants: Resource | None = None
         self.function_tables: dict[int, list[int]] = {}
         self.class_instances: list[list[int]] = []  # For each fp#, the function tables that it may have.
+        self.late_derivatives: i64 = 0  # A bit for each kind that is taken after some branch.
         self.has_thread_group = False
         self.reads_control_points = False
         self.reads_more_formats = container.features & TYPED_UAV_LOAD_FORMATS != 0
@@ -112,6 +113,8 @@ class Outline:
                 if at == self.routine.start:
                     self.routine.start = following
                 self._declare()
+            elif properties & 63 == 1 << tk.PIXEL and (len(self.routine.branches) or self.phase.subroutines):
+                self.late_derivatives |= 1 << derivative_detail(opcode)
             at = following
         self.routine.end = program.end
         self._check_stage()
@@ -329,6 +332,12 @@ def stream_of(program: Decoder) -> i64:
     if operand.kind != tk.STREAM or operand.index0 > 3 or operand.is_relative():
         raise program.refuse("the operand is not a stream from m0 to m3")
     return operand.index0
+
+
+def derivative_detail(opcode: i64) -> i64:
+    if opcode == op.DERIV_RTX_FINE or opcode == op.DERIV_RTY_FINE:
+        return ops.FINE
+    return ops.COARSE if opcode == op.DERIV_RTX_COARSE or opcode == op.DERIV_RTY_COARSE else ops.ANY_DERIVATIVE
 
 
 def special_output(kind: i64) -> i64:

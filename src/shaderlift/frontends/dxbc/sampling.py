@@ -48,6 +48,14 @@ def lift_sample(t: Thread) -> None:
     elif opcode == op.SAMPLE_D or opcode == op.SAMPLE_D_CL_S:
         gradient_x = load_vector(t, at + 3, texture.axes())
         gradient_y = load_vector(t, at + 4, texture.axes())
+    derivatives = t.registers.derivatives
+    # GLSL has no comparing sample of a cube array by gradients.
+    if not (lod or gradient_x or (reference and view.shape == tk.TEXTURE_CUBE_ARRAY)):
+        if derivatives.needs_gradients(coordinates, texture.axes()):
+            scale = b.unary(ops.EXP2, bias, ops.LOOSE) if bias else NONE
+            gradient_x = derivatives.gradient(ops.DDX, coordinates, texture.axes(), scale)
+            gradient_y = derivatives.gradient(ops.DDY, coordinates, texture.axes(), scale)
+            bias = NONE
     last = t.program.count - 1
     if opcode >= op.SAMPLE_CL_S and t.program.operands[last].kind != tk.NULL:
         min_lod = t.scalar(last)

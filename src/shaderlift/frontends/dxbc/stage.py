@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.dxbc import opcodes as op
 from shaderlift.frontends.dxbc import tokens as tk
+from shaderlift.frontends.dxbc.derivatives import Derivatives
 from shaderlift.frontends.dxbc.interface import SLOTS, Interface, Register
 from shaderlift.frontends.dxbc.outline import Outline, Phase, special_output
 from shaderlift.frontends.dxbc.tables.names import REGISTERS as REGISTER_NAMES
@@ -37,14 +38,16 @@ class StageRegisters:
         self.outputs = RegisterFile(b, SLOTS + tk.OPERAND_KINDS)
         self.patch_constants = RegisterFile(b, SLOTS if self.stage == tk.HULL else 0)
         self.inputs = vec[i64]([0] * SLOTS)
+        self.derivatives = Derivatives(b, outline.late_derivatives)
 
     def load_inputs(self) -> None:
-        """At the start, where all four pixels of a quad still run, so that derivatives of inputs work anywhere."""
         for register in self.linkage.inputs.present():
             for component in range(i64(4)):
                 if register.mask >> component & 1:
                     value = self._load(self.linkage.inputs, register, component, NONE)
                     self.inputs[4 * register.number + component] = value
+                    if self.derivatives.details and register.interpolation:
+                        self.derivatives.prepare(value, register.interpolation == 1)
 
     def interface(self, kind: i64) -> Interface:
         """The registers that a kind of operand means here."""

@@ -59,7 +59,8 @@ def slot_count(kind: i64) -> i64:
 
 @final
 class Views:
-    def __init__(self, container: Container, program: Decoder, shader: Shader) -> None:
+    def __init__(self, container: Container, program: Decoder, shader: Shader, for_people: bool) -> None:
+        self.for_people = for_people
         self.program = program
         self.shader = shader
         self.definitions = Definitions(container)
@@ -87,6 +88,8 @@ class Views:
                 raise program.refuse(f"a constant buffer has at most {MAX_ROWS} rows, not {rows}")
             view.rows = rows if rows else MAX_ROWS
             view.resource.words = 4 * view.rows
+            if self.for_people:
+                view.resource.fields = self.definitions.variables(view.resource.name, view.resource.words)
         elif opcode == op.DCL_SAMPLER:
             self._add(tk.SAMPLER, res.SAMPLER, 0).resource.compare = program.token >> 11 & 15 == 1
         elif opcode == op.DCL_RESOURCE:
