@@ -6,7 +6,8 @@ from collections.abc import Callable
 from shaderlift.cli.console import OK, UsageError, guarded
 
 # Its callers reject a binding that the protocol does not list, and so could not bind an address map.
-_DEFAULTS: dict[str, object] = {"address_map": False}
+# Some also edit the vertex block, and expect all of its members.
+_DEFAULTS: dict[str, object] = {"address_map": False, "full_vertex_block": True}
 _USAGE = "usage: shaderlift-xlate --serve | JOBS.json OUTDIR | --version"
 
 

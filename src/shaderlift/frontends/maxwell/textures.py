@@ -149,10 +149,6 @@ def lift_short_gather(t: Thread, i: Instruction) -> None:
     _run_short(t, i, access)
 
 
-def refuse_antialiased(t: Thread, i: Instruction) -> None:
-    raise t.refusal("a host has no coverage-weighted sampling")
-
-
 HANDLERS: Final[dict[str, Handler]] = {
     "TEX": lift_sample,
     "TLD": lift_fetch,
@@ -163,5 +159,4 @@ HANDLERS: Final[dict[str, Handler]] = {
     "TEXS": lift_short_sample,
     "TLDS": lift_short_fetch,
     "TLD4S": lift_short_gather,
-    "TXA": refuse_antialiased,
 }

@@ -12,6 +12,7 @@ from shaderlift.frontends.nvidia.descriptors import Descriptors
 from shaderlift.frontends.nvidia.guesses import Guesses, Lessons
 from shaderlift.frontends.nvidia.header import Header
 from shaderlift.frontends.nvidia.hull import InsertBarriers
+from shaderlift.frontends.nvidia.interlock import use_host_interlock
 from shaderlift.frontends.nvidia.motion import add_previous_position
 from shaderlift.frontends.nvidia.pixels import Pixels
 from shaderlift.frontends.nvidia.program import Program
@@ -33,6 +34,7 @@ __all__ = ["Lessons", "Stage"]
 
 # System registers.
 _LANE: Final = 0
+_ORDERING_TICKET: Final = 15
 _PRIMITIVE_TYPE: Final = 16
 _INVOCATION_ID: Final = 17
 _Y_DIRECTION: Final = 18
@@ -64,6 +66,7 @@ class Stage:
         self.descriptors = Descriptors(builder, program, job, lessons)
         self.quads = Quads(builder)
         self.passes_w = False  # Some attribute is still divided by w, so a multiplication may cancel that.
+        self._ticket_read_at: i64 = -1
         self._attributes: Attributes | None = None
         self._pixels: Pixels | None = None
 
@@ -88,6 +91,10 @@ class Stage:
         shader, threads = self.shader, header.threads_per_primitive
         if header.stage == "vs":
             shader.vertex_block = True
+            if self.job.full_vertex_block and self.job.target == "spirv":
+                shader.builtin(ports.CLIP_DISTANCE, True).keep = True
+                cull = shader.builtin(ports.CULL_DISTANCE, True)
+                cull.keep, cull.components = True, 1
             return 0
         if threads > MOST_PATCH_VERTICES or (threads == 0 and header.stage == "hs"):
             raise TranslationError(f"the header asks for {threads} threads a primitive")
@@ -151,6 +158,8 @@ class Stage:
             return False
         if self._pixels is not None:
             self._pixels.finish()
+        if self._ticket_read_at >= 0:
+            use_host_interlock(shader, self._ticket_read_at)
         if self._attributes is not None and self._attributes.reads_other_outputs:
             InsertBarriers(shader, shader.main).run()
         if self.job.mvprev and shader.stage == "vs":
@@ -176,6 +185,9 @@ class Stage:
         if number in (_W_SCALE_XY, _W_SCALE_Z):
             return b.const(ONE_BITS)
         if number == _AFFINITY:
+            return ZERO
+        if number == _ORDERING_TICKET and stage == "ps" and self.program.abi.is_nvn:
+            self._ticket_read_at = b.origin
             return ZERO
         if stage in ("vs", "ps"):
             return -1

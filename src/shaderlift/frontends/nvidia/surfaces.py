@@ -99,7 +99,7 @@ class _Texel:
         self.present: Value = TRUE
         if surface.clamps:
             coordinates = texels.clamped(b, coordinates, b.image_size(image, NONE, self.element))
-        elif not (t.job.robust_buffers if image.dim == DIM_BUFFER else t.job.robust_images):
+        elif not texels.host_checks_bounds(t, image):
             self.present = texels.inside(b, coordinates, b.image_size(image, NONE, self.element))
             if image.dim == DIM_BUFFER and not written:
                 coordinates = [b.select(self.present, coordinates[0], ZERO)]

@@ -10,7 +10,7 @@ from shaderlift.ir import ops, ports, support
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE, TRUE, ZERO
-from shaderlift.ir.resources import DIM_2D, Resource
+from shaderlift.ir.resources import DIM_2D, DIM_BUFFER, Resource
 
 _ONE: Final = 0x3F800000
 # 1 + 2^-20. A host's division may fall just short of a whole quotient.
@@ -62,6 +62,15 @@ def guest_size(b: Builder, size: Value, scale: Value) -> Value:
     if not scale:
         return size
     return b.to_integer(b.fmul(b.fdiv(b.to_float(size, False), b.fabs(scale)), b.const(_JUST_OVER_ONE)), False)
+
+
+def host_checks_bounds(t: Thread, resource: Resource) -> bool:
+    """Whether the host itself gives zeros outside the resource. If so, the module is made to require that."""
+    if resource.dim == DIM_BUFFER:
+        t.shader.relies_on_robust_buffers |= t.job.robust_buffers
+        return t.job.robust_buffers
+    t.shader.relies_on_robust_images |= t.job.robust_images
+    return t.job.robust_images
 
 
 def inside(b: Builder, coordinates: list[Value], size: Value) -> Value:

@@ -366,7 +366,7 @@ def _fetch(t: Thread, access: Access, sources: _Sources, handle: Handle) -> list
     coordinates = texels.rescale(t, texture, coordinates)
     level: Value = NONE if shape == DIM_BUFFER or texture.multisampled else sources.level or ZERO
     present: Value = TRUE
-    if access.clamps_texel or not (t.job.robust_buffers if shape == DIM_BUFFER else t.job.robust_images):
+    if access.clamps_texel or not texels.host_checks_bounds(t, texture):
         if level > ZERO:
             wanted, level = level, b.umin(level, b.offset(b.image_levels(texture, element), -1))
             present = b.ieq(wanted, level)

@@ -210,7 +210,9 @@ class Trace:
             v = self._settled(v)
             op = fn.op(v)
             way: i64 = 0
-            if op == ops.SELECT:
+            if op == ops.SELECT and _checks_bank_bounds(fn, v):
+                way = 1
+            elif op == ops.SELECT:
                 way = self._truth(v, fn.arg(v, 0))
                 way = way if way < 0 else way + 1
             elif op == ops.PHI:
@@ -347,6 +349,12 @@ def _pair(texture: _Leaf, sampler: _Leaf, masked: bool) -> Handle:
     handle.sampler_word = sampler.word
     handle.masked = masked
     return handle
+
+
+def _checks_bank_bounds(fn: Function, select: Value) -> bool:
+    """`Thread.constant_at` gives zero past the end of a bank, where no handle is."""
+    test = fn.arg(select, 0)
+    return fn.op(test) == ops.ULT and fn.bits(fn.arg(test, 1)) == _BANK_BYTES >> 4 and fn.arg(select, 2) == ops.ZERO
 
 
 def _constant_part(fn: Function, row: Value) -> i64:

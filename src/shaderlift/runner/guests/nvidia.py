@@ -14,6 +14,7 @@ from shaderlift.runner.work import Combined, Item, Pass, Sampler
 
 _SUPPORT_SLOT = "support"
 _TEXTURE_BITS = 20
+_TEXTURE_MASK = (1 << _TEXTURE_BITS) - 1
 _FIRST_TYPED_BUFFER = 0x101
 # The top bits of a protocol entry's `handle`.
 _ONE_WORD, _ORED, _SAMPLER_NUMBER_IN_BANK, _SAMPLER_NUMBER, _POOL = range(5)
@@ -89,8 +90,11 @@ class _Binder:
         bank = binding.origin.get("bank", 2) if entry.cbuf_slot < 0 else entry.cbuf_slot & 0xFFFF
         sampler_bank = (entry.cbuf_slot >> 16) - 1 if entry.cbuf_slot >> 16 > 0 else bank
         word = self._word(bank, 4 * first + index * binding.origin.get("stride", 8))
+        masked = binding.origin.get("masked", False)
+        if masked:
+            word &= _TEXTURE_MASK
         if kind == _ORED:
-            return word | self._word(sampler_bank, 4 * second)
+            return word | self._word(sampler_bank, 4 * second) & ~(_TEXTURE_MASK if masked else 0)
         if kind == _SAMPLER_NUMBER_IN_BANK:
             bound = self._word(sampler_bank, 4 * second)
             return word | (bound >> _TEXTURE_BITS or bound) << _TEXTURE_BITS
@@ -109,7 +113,7 @@ class _Binder:
         sampler = samplers[number - 1].sampler if 0 < number <= len(samplers) else None
         if binding.descriptor == "sampler":
             return sampler
-        found = self._texture(handle & (1 << _TEXTURE_BITS) - 1)
+        found = self._texture(handle & _TEXTURE_MASK)
         if "texel" in binding.descriptor:
             return buffer_view(found.view, binding) if isinstance(found, CaseBuffer) else None
         # An array may run over the handles of other kinds of texture, which the shader does not choose.
