@@ -6,6 +6,7 @@ import pytest
 
 import shaderlift
 from ampere.assembler import assemble, encode
+from ampere.coverage import coverage
 from ampere.encodings import all_forms, differences, ours, sample, to_bytes
 from shaderlift.frontends import blocks, listing
 from shaderlift.frontends.ampere import operations
@@ -76,3 +77,7 @@ def test_what_follows_the_code_is_not_read():
 def test_blocks_show_branches_and_calls():
     code = assemble("@P0 BRA skip; MOV R2, back; CALL.REL.NOINC sub; back: NOP; skip: EXIT; sub: RET.REL.NODEC R2 0x0")
     assert blocks(code, JOB) == [(0, 16, [16, 64]), (16, 48, [48, 80]), (48, 64, [64]), (64, 80, []), (80, 96, [])]
+
+
+def test_the_manual_lists_the_instructions_of_the_tables():
+    assert coverage() in (Path(__file__).parents[2] / "docs" / "ampere.md").read_text()

@@ -13,7 +13,8 @@ from support.running import dispatch
 GUESTS = ("maxwell", "ampere", "rdna2-32", "rdna2-64")
 THREADS, GROUPS, INPUT_WORDS, RESULTS, TOTALS = 64, 2, 256, 16, 8
 # The inputs lie astride a 4 GiB line, so that a lost carry shows.
-INPUTS, OUTPUTS, SUMS, ARGUMENTS = 0x11_FFFF_FF00, 0x13_0000_0000, 0x14_0000_0000, 0x15_0000_0000
+INPUTS = 0x11_FFFF_FF00
+OUTPUTS, SUMS, ARGUMENTS, PACKET = (high << 32 for high in range(0x13, 0x17))
 _EDGES = [0, 1, 2, 0x7F, 0x80, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
 
 
@@ -46,11 +47,12 @@ def _amd(source, guest, level, arguments):
     symbol = next(symbol for symbol in elf.symbols() if symbol.name == "kernel.kd")
     section = elf.sections[symbol.section]
     (wanted,) = struct.unpack_from("<H", elf.contents(section), symbol.value - section.address + 56)
-    pointer = [ARGUMENTS & 0xFFFFFFFF, ARGUMENTS >> 32]
+    packet = struct.pack("<6H3I", 0, 1, THREADS, 1, 1, 0, THREADS * GROUPS, 1, 1).ljust(64, b"\0")
     # The scratch descriptor, the dispatch packet, the queue, the arguments, the dispatch's id and the flat scratch.
-    offered = [[0, 0x80000043, 0xFFFFFFFF, 0x31E14FAC], [0, 0], [0, 0], pointer, [0, 0], [0, 0]]
+    offered = [[0, 0x80000043, 0xFFFFFFFF, 0x31E14FAC], [0, PACKET >> 32], [0, 0], [0, ARGUMENTS >> 32], [0, 0], [0, 0]]
     user_data = [word for bit, words in enumerate(offered) if wanted >> bit & 1 for word in words]
-    return {"code": code, "local": [THREADS, 1, 1], "user_data": user_data}, {ARGUMENTS: arguments.ljust(128, b"\0")}
+    buffers = {ARGUMENTS: arguments.ljust(128, b"\0"), PACKET: packet}
+    return {"code": code, "local": [THREADS, 1, 1], "user_data": user_data}, buffers
 
 
 def compiled(source, guest, level, n):
