@@ -15,7 +15,7 @@ from shaderlift.frontends.nvidia.integers import clamp_int
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
 from shaderlift.ir.function import Value
-from shaderlift.ir.ops import F32, F64, FALSE, ROUNDING, TRUE, ZERO
+from shaderlift.ir.ops import F32, F64, FALSE, ROUNDING, ZERO
 
 # The codes of widths, for floats and integers alike.
 _BITS16: Final = 1
@@ -29,6 +29,8 @@ def _float_source(t: Thread, i: Instruction) -> Value:
     if width == _BITS16:
         # An immediate stands for both halves.
         v = t.b.half(v, 0 if i.form.b_form == F.FORM_PLAIN else i.get(F.B_PART))
+    elif i.flag(F.B_PART):
+        raise t.refusal("a half is selected from a source that is not a pair of them")
     return with_signs(t, i, v, F.ABS_B, F.NEG_B)
 
 
@@ -86,46 +88,47 @@ def _integer_source(t: Thread, i: Instruction) -> Value:
     return source_b(t, i)
 
 
+def _with_integer_signs(t: Thread, i: Instruction, v: Value) -> Value:
+    """Both wrap, so that the least number stays as it is."""
+    if i.flag(F.ABS_B) and i.flag(F.SIGNED):
+        v = t.b.iabs(v)
+    return t.b.ineg(v) if i.flag(F.NEG_B) else v
+
+
 def lift_i2f(t: Thread, i: Instruction) -> None:
-    b, signed, absolute, negate = t.b, i.flag(F.SIGNED), i.flag(F.ABS_B), i.flag(F.NEG_B)
+    b, signed, negate, width = t.b, i.flag(F.SIGNED), i.flag(F.NEG_B), i.get(F.FROM)
     kind: i64 = F64 if i.get(F.TO) == _BITS64 else F32
     direction = rounding(i.get(F.ROUND))
     low = _integer_source(t, i)
-    if i.get(F.FROM) != _BITS64 and not negate:
-        v = b.to_float(b.iabs(low) if absolute and signed else low, signed and not absolute, direction, kind)
-    elif i.get(F.FROM) != _BITS64 and direction == ops.NEAREST:
-        # Subtracting from zero leaves 0 positive.
-        v = b.fsub(
-            b.zero(kind), b.to_float(b.iabs(low) if absolute and signed else low, signed and not absolute, 0, kind)
+    high = high_word_b(t, i) if width == _BITS64 else ZERO
+    if negate and not signed:
+        # The number has no negative of its own type, so the magnitude is rounded the other way and then negated.
+        opposite = ops.UPWARD if direction == ops.DOWNWARD else ops.DOWNWARD if direction == ops.UPWARD else direction
+        v = (
+            int64_to_float(b, low, high, False, kind, opposite)
+            if high != ZERO
+            else b.to_float(low, False, opposite, kind)
         )
+        v = b.fsub(b.zero(kind), v)
+    elif width == _BITS64:
+        flips = b.xor(b.slt(high, ZERO) if signed and i.flag(F.ABS_B) else FALSE, b.boolean(negate))
+        if flips != FALSE:
+            high = b.select(flips, b.iadd(b.inot(high), b.as_integer(b.ieq(low, ZERO))), high)
+            low = b.select(flips, b.ineg(low), low)
+        v = int64_to_float(b, low, high, signed, kind, direction)
     else:
-        high = high_word_b(t, i) if i.get(F.FROM) == _BITS64 else b.sar(low, b.const(31)) if signed else ZERO
-        if negate and not signed and i.get(F.FROM) == _BITS64:
-            raise t.refusal("the negation of a 64-bit unsigned source is not implemented")
-        flips = b.xor(b.slt(high, ZERO) if absolute and signed else FALSE, TRUE if negate else FALSE)
-        high = b.select(flips, b.iadd(b.inot(high), b.as_integer(b.ieq(low, ZERO))), high)
-        low = b.select(flips, b.ineg(low), low)
-        v = int64_to_float(b, low, high, negate or (signed and not absolute), kind, direction)
+        v = _with_integer_signs(t, i, low)
+        v = b.to_float(v if v == low else b.field(v, 0, 8 << width, True), signed, direction, kind)
     _write_as(t, i, to_half(b, v, direction) if i.get(F.TO) == _BITS16 else v)
 
 
 def lift_i2i(t: Thread, i: Instruction) -> None:
-    b, signed, to_signed = t.b, i.flag(F.SIGNED), i.flag(F.TO_SIGNED)
+    b, v = t.b, _with_integer_signs(t, i, _integer_source(t, i))
     bits: i64 = 8 << i.get(F.TO)
-    v = _integer_source(t, i)
-    if signed and i.flag(F.ABS_B):
-        v, signed = b.iabs(v), False
-    if not i.flag(F.SAT):
-        v = b.field(b.ineg(v) if i.flag(F.NEG_B) else v, 0, bits)
-    elif not i.flag(F.NEG_B):
-        v = clamp_int(b, v, signed, bits, to_signed)
-    else:
-        # Clamp before negating, which could overflow.
-        least = b.const(1 << (bits - 1) if to_signed else 0)
-        greatest = b.const((1 << (bits - 1 if to_signed else bits)) - 1)
-        negative = b.slt(v, ZERO) if signed else FALSE
-        v = b.select(negative, b.umin(b.ineg(v), greatest), b.ineg(b.umin(v, least)))
-    write_integer(t, i, v)
+    saturates = i.flag(F.SAT)
+    write_integer(
+        t, i, clamp_int(b, v, i.flag(F.SIGNED), bits, i.flag(F.TO_SIGNED)) if saturates else b.field(v, 0, bits)
+    )
 
 
 HANDLERS: Final[dict[str, Handler]] = {"F2F": lift_f2f, "F2I": lift_f2i, "I2F": lift_i2f, "I2I": lift_i2i}

@@ -69,8 +69,9 @@ def lift_fmul(t: Thread, i: Instruction) -> None:
 
 
 def _scaled_product(t: Thread, x: Value, y: Value, exponent: i64, mode: i64) -> Value:
-    """The first factor is scaled before the multiplication."""
-    return t.b.fmul(t.b.fmul(x, t.b.const((127 + exponent) << 23), mode), y, mode)
+    """In the order in which no step overflows unless the result does."""
+    b, scale = t.b, t.b.const((127 + exponent) << 23)
+    return b.fmul(b.fmul(x, scale, mode), y, mode) if exponent < 0 else b.fmul(b.fmul(x, y, mode), scale, mode)
 
 
 def lift_ffma(t: Thread, i: Instruction) -> None:

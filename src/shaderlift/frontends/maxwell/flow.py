@@ -140,6 +140,7 @@ class Flow:
     def _look_up(self, slot: i64, stack: i64, i: Instruction) -> i64:
         table = self.targets.of_table(slot, i)
         block = self._new_block(slot, stack, LOOKS_UP)
+        self.length += len(table.slots)
         cases: dict[int, int] = {}
         for index in range(len(table.slots)):
             cases[table.entries[index]] = self._block_at(table.slots[index], stack)

@@ -38,6 +38,7 @@ HANDLERS: Final[dict[str, Handler]] = {
 }
 
 _TRAP_HANDLERS: Final = "it belongs in the driver's trap handler, not in a shader"
+_ABSOLUTE: Final = "an absolute address depends on where the code was loaded"
 REFUSED: Final = {
     "GETCRSPTR": _TRAP_HANDLERS,
     "SETCRSPTR": _TRAP_HANDLERS,
@@ -46,7 +47,11 @@ REFUSED: Final = {
     "IDE": _TRAP_HANDLERS,
     "R2B": _TRAP_HANDLERS,
     "RTT": _TRAP_HANDLERS,
-    "LEPC": "its result depends on where the code was loaded",
+    "JMP": _ABSOLUTE,
+    "JMX": _ABSOLUTE,
+    "JCAL": _ABSOLUTE,
+    "LEPC": _ABSOLUTE,
+    "TXA": "a host cannot sample with a pixel's coverage",
     "STP": "its meaning is not known",
 }
 

@@ -105,7 +105,7 @@ def lift_lea(t: Thread, i: Instruction) -> None:
     if not i.flag(F.HI):
         total = add(t, i, b.shl(low, shift), base, i.flag(F.NEG_A), False)
         if i.get(F.P) != PT or (i.flag(F.CC) and is_read(t, IN_WINDOW)):
-            shared = b.ieq(b.masked(total, ~WINDOW_OFFSET_BITS), t.constant(0, 0)) if t.program.abi.is_cuda else FALSE
+            shared = b.ieq(b.masked(total, ~WINDOW_OFFSET_BITS), t.constant(0, 0)) if t.reads_shared_window else FALSE
             if i.flag(F.CC):
                 write_flag(t, IN_WINDOW, shared)
             t.set_pred(i.get(F.P), b.not_(shared))

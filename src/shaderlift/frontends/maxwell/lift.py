@@ -12,6 +12,7 @@ from shaderlift.frontends.maxwell.flags import condition
 from shaderlift.frontends.maxwell.flow import Flow
 from shaderlift.frontends.maxwell.handlers import HANDLER_OF_ROW
 from shaderlift.frontends.maxwell.lockstep import waits_of
+from shaderlift.frontends.maxwell.memory import LOCAL_WINDOW, SHARED_WINDOW
 from shaderlift.frontends.maxwell.operands import source_a
 from shaderlift.frontends.nvidia.program import Program, load
 from shaderlift.frontends.nvidia.stage import Lessons
@@ -46,7 +47,9 @@ def _attempt(program: Program, job: Job, lessons: Lessons) -> Shader | None:
     builder = Builder(shader, _VALUES_PER_INSTRUCTION * flow.length + 32)
     t = Thread(builder, shader, program, job, lessons)
     t.flags_read = flow.flags_read
-    t.reads_local_window = program.abi.is_cuda and code.reads_constant(0, 1)
+    if program.abi.is_cuda:
+        t.reads_shared_window = code.reads_constant(0, SHARED_WINDOW >> 2)
+        t.reads_local_window = code.reads_constant(0, LOCAL_WINDOW >> 2)
     for bank in flow.targets.banks_read:
         shader.depend_on(bank)
     t.stage.enter(t)

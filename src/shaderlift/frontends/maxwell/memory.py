@@ -16,8 +16,8 @@ from shaderlift.ir.function import Value
 from shaderlift.ir.ops import FALSE, TRUE, ZERO
 
 # In bank 0, under the cuda ABI.
-_SHARED_WINDOW: Final = 0
-_LOCAL_WINDOW: Final = 4
+SHARED_WINDOW: Final = 0
+LOCAL_WINDOW: Final = 4
 
 _LINEAR: Final = 1
 _SEGMENTED_LIMITED: Final = 3
@@ -107,15 +107,16 @@ def lift_stl(t: Thread, i: Instruction) -> None:
 
 
 def _generic(t: Thread, i: Instruction, stores: bool) -> None:
-    """The predicate, from LEA, is false for shared memory. Only CUDA code knows where the windows are."""
+    """The predicate, from LEA, is false for shared memory. Only code that reads a window's base can point into it."""
     b, at = t.b, _address(t, i, GLOBAL)
-    shared, local = b.not_(t.pred(i.get(F.PC))), FALSE
-    if t.program.abi.is_cuda:
-        low = b.offset(at.low, at.offset)
-        if i.get(F.PC) == PT:
-            shared = memory.in_window(b, low, at.high, t.constant(0, _SHARED_WINDOW))
-        if t.reads_local_window:
-            local = memory.in_window(b, low, at.high, t.constant(0, _LOCAL_WINDOW))
+    shared: Value = FALSE
+    local: Value = FALSE
+    if t.reads_shared_window and i.get(F.PC) == PT:
+        shared = memory.in_window(b, b.offset(at.low, at.offset), at.high, t.constant(0, SHARED_WINDOW))
+    elif t.program.stage == "cs":
+        shared = b.not_(t.pred(i.get(F.PC)))
+    if t.reads_local_window:
+        local = memory.in_window(b, b.offset(at.low, at.offset), at.high, t.constant(0, LOCAL_WINDOW))
     open_branches: i64 = 0
     for space, inside in [(SHARED, shared), (LOCAL, local)]:
         if inside != FALSE:

@@ -37,6 +37,13 @@ def listing(code: bytes, job: Job) -> list[tuple[int, str]]:
     return [(found.offset(slot), _text(found, slot)) for slot in range(_last_slot(found, job) + 1) if slot & 3]
 
 
+def instruction_at(code: bytes, job: Job, offset: int) -> str:
+    """One line of the listing, without making the others."""
+    found = Code(load(code, job, False))
+    slot, stray = divmod(offset - found.start, 8)
+    return _text(found, slot) if 0 < slot < found.slots and slot & 3 and not stray else ""
+
+
 def blocks(code: bytes, job: Job) -> list[tuple[int, int, list[int]]]:
     """Start, end and successors. The copies of a block under different stacks are shown as one."""
     found = Code(load(code, job, False))

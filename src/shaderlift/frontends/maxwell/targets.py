@@ -96,9 +96,10 @@ class Targets:
         for index in range(length):
             entry = self._entry(slot, table.bank, table.first + 4 * index)
             target = self.code.slot_at(base + _signed(entry))
+            # Padding reads as a jump to the start of the program.
+            if table.length == _UNBOUNDED and index > 0 and target <= 1:
+                return
             if target == NOWHERE:
-                if table.length == _UNBOUNDED and index > 0:
-                    return
                 raise TranslationError(f"entry {index} of the jump table is outside the code", self.code.offset(slot))
             self._entries_read += 1
             if index >= MAX_SWITCH_CASES or self._entries_read > 64 * MAX_SWITCH_CASES:

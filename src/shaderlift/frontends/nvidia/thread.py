@@ -48,7 +48,9 @@ class Thread:
         self.branched: Value = NONE  # The condition of the open `if`.
         self.guard_predicate: i64 = -1
         self._barrier_result: i64 = -1
-        self.reads_local_window = False  # Only then can a generic address be in local memory.
+        # A generic address can be in shared or local memory only if the code reads where the window is.
+        self.reads_shared_window = False
+        self.reads_local_window = False
         # Maxwell's condition code, and a bit for each flag that the program reads.
         self.flags = RegisterFile(builder, 6, BOOL)
         self.flags_read: i64 = 0

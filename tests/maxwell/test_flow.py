@@ -1,0 +1,169 @@
+import struct
+
+import pytest
+
+from maxwell.assembler import assemble, split
+from maxwell.kernels import check, signed
+from shaderlift import Job, TranslationError, translate
+from shaderlift.frontends.maxwell.syntax import blocks
+from support.tools import spirv_val
+
+BITS = "R2P PR, R4, 0x7f"
+
+
+def refusal(code, **fields):
+    with pytest.raises(TranslationError) as caught:
+        translate(assemble(code) if isinstance(code, str) else code, Job(stage="cs", **fields))
+    assert caught.value.kind != "InternalError"
+    return caught.value
+
+
+def test_a_pop_unwinds_to_an_entry_of_its_own_kind():
+    source = f"""{BITS}
+        PBK broken; PCNT continued; SSY synced
+        @P0 BRK; @P1 CONT; SYNC
+        synced: IADD R0, R0, 0x1; CONT
+        continued: IADD R0, R0, 0x10; BRK
+        broken: IADD R0, R0, 0x100
+    """
+    returning = f"{BITS}; PRET back; SSY inner; @P2 RET; SYNC; inner: MOV R0, R5; RET; back: IADD R0, R0, 0x1"
+    check(
+        {
+            source: lambda a, b, c, d: 0x100 if a & 1 else 0x110 if a & 2 else 0x111,
+            returning: lambda a, b, c, d: 1 if a & 4 else b + 1,
+        }
+    )
+
+
+@pytest.mark.parametrize(("push", "pop"), [("SSY", "SYNC"), ("PBK", "BRK"), ("PEXIT", "EXIT"), ("NOP #", "BRA")])
+def test_negation_covers_the_predicate_and_not_the_condition(push, pop):
+    meanings = {}
+    for name, guard in {"plain": "@P0", "negated": "@!P0"}.items():
+        target = f", {name}" if pop == "BRA" else ""
+        last = f"{pop} {name}" if pop == "BRA" else pop
+        source = (
+            f"{BITS}; {push} {name}\n IADD RZ.CC, R5, -R6; {guard} {pop} CC.LT{target}; MOV R0, 0x1; {last}; {name}:"
+        )
+        meanings[source] = lambda a, b, c, d, name=name: not (a & 1 == (name == "plain") and signed(b) < signed(c))
+    check(meanings)
+
+
+def test_a_loop_may_leave_entries_for_its_break_to_unwind():
+    source = """
+        LOP32I.AND R8, R4, 0x7; PBK done
+        again: SSY never; ISETP.EQ.AND P0, PT, R8, RZ, PT; @P0 BRK
+        IADD R0, R0, R5; IADD R8, R8, -0x1; BRA again
+        never: MOV R0, RZ; BRK
+        done:
+    """
+    check({source: lambda a, b, c, d: (a & 7) * b})
+
+
+def test_a_pop_to_what_a_loop_left_behind_is_refused():
+    error = refusal("again: SSY join; @P0 BRA again; SYNC; join: SYNC")
+    assert error.offset == 40
+
+
+def test_a_subroutine_returns_to_each_caller_and_may_exit():
+    routines = """
+        twice: CAL once; CAL once; RET
+        once: SSY joined; @P1 SYNC; IADD R0, R0, R5; @P2 RET; SYNC; joined: IADD R0, R0, 0x1; RET
+        leave: @P3 EXIT; RET
+    """
+
+    def step(a, b):
+        return 1 if a & 2 else b if a & 4 else b + 1
+
+    check(
+        {
+            f"{BITS}; CAL twice; CAL once": lambda a, b, c, d: 3 * step(a, b),
+            "CAL leave; MOV R0, 0x7": lambda a, b, c, d: 0 if a & 8 else 7,
+        },
+        after=routines,
+    )
+
+
+def test_recursion():
+    fibonacci = """
+        fib: ISETP.LT.AND P0, PT, R8, 0x2, PT; @P0 IADD R0, R0, R8; @P0 RET
+        SSY joined; IADD R8, R8, -0x1; CAL fib; SYNC
+        joined: IADD R8, R8, -0x1; CAL other; IADD R8, R8, 0x2; RET
+        other: CAL fib; RET
+    """
+    numbers = [0, 1, 1, 2, 3, 5, 8, 13]
+    check(
+        {
+            "LOP32I.AND R8, R4, 0x7; CAL fib": lambda a, b, c, d: numbers[a & 7],
+            "LOP32I.AND R8, R5, 0x7; CAL other": lambda a, b, c, d: numbers[b & 7],
+        },
+        after=fibonacci,
+    )
+
+
+SWITCH = """
+    IMNMX.U32 R8, R4, 0x3, PT; SHL R8, R8, 0x2; LDC R8, c[0x1][R8+0x8]
+    SSY done; jump: BRX R8 -0x8
+    first: MOV R0, 0x1; second: IADD R0, R0, 0x2; SYNC
+    third: MOV R0, 0x10; SYNC
+    done:
+"""
+
+
+def table():
+    _, labels = split(SWITCH)
+    # The table is relative to the BRX, and the snippet starts at the same place in a group wherever it is put.
+    entries = [labels[name] - labels["jump"] for name in ("third", "first", "third", "second")]
+    return struct.pack("<II4iI", 0xDEAD, 0xBEEF, *entries, 0x7FFFFFF0)
+
+
+def test_a_jump_table_with_shuffled_and_repeated_targets():
+    bank = table()
+    check({"NOP; " + SWITCH: lambda a, b, c, d: [16, 3, 16, 2][min(a, 3)]}, c1=bank.hex(), buffers={"c1": bank})
+
+
+def test_a_table_whose_index_has_no_bound_ends_at_its_padding():
+    bank = table()[:-4] + bytes(16)
+    source = "NOP; " + SWITCH.replace("IMNMX.U32 R8, R4, 0x3, PT", "LOP32I.AND R8, R4, 0x3")
+    check({source: lambda a, b, c, d: [16, 3, 16, 2][a & 3]}, c1=bank.hex(), buffers={"c1": bank})
+    code = assemble(source + "EXIT")
+    assert all(8 not in successors for *_, successors in blocks(code, Job(stage="cs", c1=bank)))
+
+
+def test_junk_after_the_code_changes_nothing():
+    code, job = assemble(SWITCH + "STG.E [R2], R0; EXIT"), Job(stage="cs", c1=table())
+    assert translate(code + b"\xff" * 999, job).output == translate(code, job).output
+
+
+@pytest.mark.parametrize("size", [0, 8, 20])
+def test_a_jump_table_beyond_the_bank_is_refused(size):
+    assert "`c1`" in refusal(SWITCH + "EXIT", c1=table()[:size]).cause
+
+
+@pytest.mark.parametrize(
+    ("source", "offset", "cause"),
+    [
+        ("NOP; SYNC", 16, "no SSY"),
+        ("SSY end; BRK; end: EXIT", 16, "no PBK"),
+        ("BRA 0x1000", 8, "outside the code"),
+        ("BRA 0x14; EXIT", 8, "between instructions"),
+        ("NOP; NOP; NOP", 32, "cut short"),
+        ("BRX R0; EXIT", 8, "table"),
+        ("LDC R0, c[0x3][R1]; BRX R0; EXIT", 16, "bank 3"),
+        ("JMP 0x10; EXIT", 8, "absolute"),
+        ("LEPC R0; EXIT", 8, "where the code was loaded"),
+        ("CS2R R0, SR_PM0; EXIT", 8, "system register"),
+        ("BAR.SYNC 0x1, 0x40; EXIT", 8, "part of the workgroup"),
+    ],
+)
+def test_a_refusal_names_the_place_and_the_cause(source, offset, cause):
+    error = refusal(source)
+    assert (error.offset, cause in error.cause) == (offset, True)
+
+
+def test_subroutines_that_double_at_each_level_meet_the_limit():
+    levels = [f"level{n}: {'NOP;' * 200} CAL level{n + 1}; CAL level{n + 1}; RET" for n in range(30)]
+    assert refusal(";".join(["CAL level0; EXIT", *levels, "level30: RET"])).kind == "Limit"
+
+
+def test_a_branch_may_land_on_a_scheduling_word():
+    spirv_val(translate(assemble("@P0 BRA 0x20; NOP; NOP; EXIT"), Job(stage="cs")).output)
