@@ -66,7 +66,10 @@ def blocks(code: bytes, job: Job) -> list[tuple[int, int, list[int]]]:
 def instruction_at(code: bytes, job: Job, offset: int) -> str:
     """The text of the instruction at an offset, or nothing if the code cannot be listed that far."""
     try:
-        return next((text.strip() for at, text in listing(code, job) if at == offset), "")
+        syntax = import_module(_syntax(code, job))
+        if hasattr(syntax, "instruction_at"):  # Quicker than listing everything.
+            return str(syntax.instruction_at(code, job, offset))
+        return next((text.strip() for at, text in syntax.listing(code, job) if at == offset), "")
     except TranslationError:
         return ""
 

@@ -143,7 +143,8 @@ class _Modes:
         if stage == "ps":
             self._add_fragment(shader)
         elif stage == "cs" or stage == "ms":
-            put(self.out, spv.OpExecutionMode, vec[i64]([self.entry, spv.ExecutionModeLocalSize, *shader.workgroup]))
+            x, y, z = shader.workgroup
+            put(self.out, spv.OpExecutionMode, vec[i64]([self.entry, spv.ExecutionModeLocalSize, x, y, z]))
         if stage == "gs" or stage == "hs" or stage == "ms":
             self.add(spv.ExecutionModeOutputVertices, max(shader.max_vertices, 1))
         if stage == "gs":
