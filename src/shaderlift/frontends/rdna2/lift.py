@@ -1,0 +1,41 @@
+"""From RDNA2 code to IR: follow control flow, lift the wave exactly, simplify its masks, and find its resources."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from shaderlift.frontends.rdna2.container import open_code, stated_wave
+from shaderlift.frontends.rdna2.flow import read_program
+from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.resolve import resolve
+from shaderlift.ir.shader import Shader
+from shaderlift.job import Job
+from shaderlift.passes.masks import Placeholders, simplify_masks
+
+_SAME_IN_ALL_LANES: Final[i64] = (2 << p.LAST_UNIFORM) - 1 | 1 << p.IMAGE_SAMPLE | 1 << p.IMAGE_LOAD | 1 << p.CUBE
+
+
+def lift(code: bytes, job: Job) -> Shader:
+    source, job = open_code(code, job)
+    wave = stated_wave(job)
+    program = read_program(source, wave or 64)
+    if job.stage == "cs" or not job.stage:
+        from shaderlift.frontends.rdna2.compute import lift_compute
+
+        shader, guest = lift_compute(program, job)
+    else:
+        from shaderlift.frontends.rdna2.stages.launch import lift_stage
+
+        shader, guest = lift_stage(program, job)
+    if not job.stage:
+        shader.note("no `stage`: the code is taken for a compute shader")
+    if not wave:
+        shader.note("no `wave`: a wave has 64 lanes")
+    # With scratch memory, a buffer's address may mean another word to each lane.
+    uniform = _SAME_IN_ALL_LANES | (0 if job.local_memory > 0 else 1 << p.BUFFER_LOAD)
+    placeholders = Placeholders(
+        uniform, 1 << p.IMAGE_SAMPLE | 1 << p.IMAGE_GATHER | 1 << p.IMAGE_LOD, p.LOD, p.GRADIENT_X
+    )
+    simplify_masks(shader, placeholders, len(program.blocks) > 1)
+    resolve(shader, guest)
+    return shader

@@ -1,0 +1,243 @@
+"""A byte address in one of the memories, with the loads, stores and atomics that reach it."""
+
+from typing import Final, final
+
+from librt.vecs import append, pop, vec
+from mypy_extensions import i64
+
+from shaderlift.frontends.rdna2 import variants, wide
+from shaderlift.frontends.rdna2.wave import Wave
+from shaderlift.ir import ops
+from shaderlift.ir.builder import Builder
+from shaderlift.ir.function import Function, Value
+from shaderlift.ir.idioms import add64, word_index
+from shaderlift.ir.ops import NONE, TRUE, ZERO
+from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, Resource
+from shaderlift.limits import MAX_LOCAL_BYTES, MAX_SHARED_BYTES, too_large
+
+_MOST_TERMS: Final = 12
+
+
+def _is_aligned(fn: Function, address: Value, size: i64) -> bool:
+    """Whether an address is taken to be a multiple of `size`.
+
+    One term of its sum may be unknown: that is the pointer, and compilers align what it points to.
+    """
+    terms = vec[i64]([address])
+    pointers: i64 = 0
+    for _ in range(_MOST_TERMS):
+        if not len(terms):
+            return pointers <= 1
+        terms, term = pop(terms)
+        op = fn.op(term)
+        if not fn.ones(term) & size - 1:
+            continue
+        if op == ops.IADD or op == ops.ISUB:
+            terms = append(append(terms, fn.arg(term, 0)), fn.arg(term, 1))
+        elif op == ops.CONST or (ops.IMUL <= op <= ops.BFI and op != ops.IOR and op != ops.IXOR):
+            return False
+        else:
+            pointers += 1
+    return pointers <= 1
+
+
+@final
+class Place:
+    """In an array of words, or with no `memory` at the guest address `low`, `high`; plus `offset`.
+
+    Outside an array, a load gives 0 and a store does nothing.
+    """
+
+    def __init__(
+        self, b: Builder, memory: Resource | None, low: Value, high: Value, offset: i64, detail: i64 = 0
+    ) -> None:
+        self.b: Final = b
+        self.memory: Final = memory
+        self.low: Final = low
+        self.high: Final = high  # In an array, its size in words.
+        self.offset: Final = offset
+        self.detail: Final = detail
+
+    def moved(self, by: i64) -> "Place":
+        return Place(self.b, self.memory, self.low, self.high, self.offset + by, self.detail)
+
+    def _address(self) -> Value:
+        return self.b.offset(self.low, self.offset)
+
+    def _word(self) -> Value:
+        return word_index(self.b, self._address())
+
+    def _is_aligned(self, size: i64) -> bool:
+        return size == 1 or (not self.offset & size - 1 and _is_aligned(self.b.fn, self.low, size))
+
+    def _shift(self) -> Value:
+        return self.b.shl(self.b.masked(self._address(), 3), self.b.const(3))
+
+    def load(self, size: i64 = 4) -> Value:
+        """One, two or four bytes, filled with zeros."""
+        b = self.b
+        if not self._is_aligned(size):
+            return b.field(
+                wide.funnel_right(b, self._holder(), self.moved(size - 1)._holder(), self._shift()), 0, 8 * size
+            )
+        if self.memory is None:
+            return b.global_load(self.low, self.high, self.offset, size | self.detail)
+        return self._holder() if size == 4 else b.ubfe(self._holder(), self._narrow_shift(size), b.const(8 * size))
+
+    def _narrow_shift(self, size: i64) -> Value:
+        return self.b.shl(self.b.masked(self._address(), 4 - size), self.b.const(3))
+
+    def _holder(self) -> Value:
+        """The word that the address is in."""
+        b, memory = self.b, self.memory
+        if memory is None:
+            low, high = add64(b, self.low, self.high, b.const(self.offset), b.const(self.offset >> 32))
+            return b.global_load(b.masked(low, ~3), high, 0, 4 | self.detail)
+        word = self._word()
+        inside = b.ult(word, self.high)
+        return b.select(inside, b.load(memory, b.select(inside, word, ZERO), NONE, self.detail), ZERO)
+
+    def inside(self, size: i64 = 1) -> Value:
+        """The condition under which to store or update so many bytes."""
+        return TRUE if self.memory is None else self.b.ult(self.moved(size - 1 & -4)._word(), self.high)
+
+    def store(self, v: Value, size: i64 = 4) -> None:
+        b, memory = self.b, self.memory
+        if not self._is_aligned(size):
+            for byte in range(size):
+                self.moved(byte).store(b.field(v, 8 * byte, 8), 1)
+        elif memory is None:
+            b.global_store(self.low, self.high, self.offset, v, size | self.detail)
+        else:
+            inside = self.inside()
+            if inside != TRUE:
+                b.begin_if(inside)
+            if size == 4:
+                b.store(memory, self._word(), v, NONE, self.detail)
+            else:
+                shift = self._narrow_shift(size)
+                b.store_bits(memory, self._word(), b.shl(v, shift), b.shl(b.const((1 << 8 * size) - 1), shift))
+            if inside != TRUE:
+                b.end_if()
+
+    def _native(self, kind: i64, data: list[Value], expected: list[Value]) -> list[Value]:
+        b, memory = self.b, self.memory
+        if len(data) == 1:
+            if memory is None:
+                return [b.global_atomic(kind, self.low, self.high, self.offset, data[0], expected[0])]
+            return [b.atomic(kind, memory, self._word(), data[0], expected[0])]
+        if memory is None:
+            old = b.global_atomic64(kind, self.low, self.high, self.offset, data[0], data[1], expected[0], expected[1])
+        else:
+            old = b.atomic64(kind, memory, self._word(), data[0], data[1], expected[0], expected[1])
+        return [b.extract(old, 0), b.extract(old, 1)]
+
+    def atomic(self, kind: i64, data: list[Value], other: list[Value]) -> list[Value]:
+        """Gives the old words. `other` is what to compare with, or the second operand."""
+        b = self.b
+        inside = self.inside(4 * len(data))
+        results = [b.temporary(ZERO) for _ in data]
+        b.begin_if(inside)
+        if kind == variants.SUBTRACT:
+            kind, data = ops.ATOMIC_ADD, _difference(b, [ZERO, ZERO], data)
+        if kind < variants.SUBTRACT:
+            old = self._native(kind, data, other if kind == ops.ATOMIC_COMPARE_EXCHANGE else [NONE, NONE])
+            for index in range(len(data)):
+                b.set(results[index], old[index])
+        else:
+            self._retry(kind, data, other, results)
+        b.end_if()
+        return [b.take(result) for result in results]
+
+    def _retry(self, kind: i64, data: list[Value], other: list[Value], results: list[i64]) -> None:
+        """An update that no host has, by compare and exchange. The first guess at the old value is 0."""
+        b = self.b
+        b.begin_loop()
+        guess = [b.get(result) for result in results]
+        old = self._native(ops.ATOMIC_COMPARE_EXCHANGE, _updated(b, kind, guess, data, other), guess)
+        same: Value = TRUE
+        for index in range(len(data)):
+            b.set(results[index], old[index])
+            same = b.and_(same, b.ieq(old[index], guess[index]))
+        b.break_if(same)
+        b.end_loop()
+
+
+def _difference(b: Builder, x: list[Value], y: list[Value]) -> list[Value]:
+    if len(y) == 1:
+        return [b.isub(x[0], y[0])]
+    return [b.isub(x[0], y[0]), b.isub(b.isub(x[1], y[1]), b.as_integer(b.ult(x[0], y[0])))]
+
+
+def _updated(b: Builder, kind: i64, old: list[Value], data: list[Value], other: list[Value]) -> list[Value]:
+    words = range(len(data))
+    if kind == variants.SUBTRACT_FROM:
+        return _difference(b, data, old)
+    if kind == variants.SUBTRACT_CLAMPED:
+        return [b.isub(b.umax(old[0], data[0]), data[0])]
+    if kind == variants.WRAP:
+        return [b.select(b.ult(old[0], data[0]), b.iadd(old[0], other[0]), b.isub(old[0], data[0]))]
+    if kind == variants.MASK_OR:
+        return [b.ior(b.iand(old[at], b.inot(data[at])), other[at]) for at in words]
+    if kind == variants.CONDITIONAL_EXCHANGE:
+        return [b.select(b.slt(data[at], ZERO), b.masked(data[at], 0x7FFFFFFF), old[at]) for at in words]
+    x, y = (old[0], other[0]) if len(data) == 1 else (b.pack_f64(old[0], old[1]), b.pack_f64(other[0], other[1]))
+    return [b.select(b.fcompare(ops.FEQ, x, y, ops.KEEP), data[at], old[at]) for at in words]
+
+
+def _array(wave: Wave, kind: i64, slot: str, size: i64) -> Resource:
+    for resource in wave.shader.resources:
+        if resource.kind == kind and resource.slot == slot:
+            return resource
+    resource = wave.shader.add_resource(kind, slot)
+    resource.words = size + 3 >> 2
+    return resource
+
+
+def scratch_place(wave: Wave, address: Value, offset: i64) -> Place:
+    if wave.scratch is None:
+        size = wave.job.local_memory
+        if size <= 0:
+            raise wave.refuse("uses scratch memory, and so needs the job field `local_memory`")
+        if size > MAX_LOCAL_BYTES:
+            raise too_large("bytes of scratch memory", MAX_LOCAL_BYTES)
+        wave.shader.depend_on("local_memory")
+        wave.scratch = _array(wave, LOCAL, "scratch", size)
+    return Place(wave.b, wave.scratch, address, wave.b.const(wave.scratch.words), offset)
+
+
+def lds_place(wave: Wave, address: Value, offset: i64) -> Place:
+    if not wave.has_workgroup():
+        return _own_lds_place(wave, address, offset)
+    if wave.lds is None:
+        if wave.lds_bytes <= 0:
+            raise wave.refuse("uses LDS, and so needs its size in RSRC2 or in the job field `shared`")
+        if wave.lds_bytes > MAX_SHARED_BYTES:
+            raise too_large("bytes of LDS", MAX_SHARED_BYTES)
+        wave.lds = _array(wave, SHARED, "lds", wave.lds_bytes)
+    return Place(wave.b, wave.lds, address, wave.b.const(wave.lds.words), offset)
+
+
+def _own_lds_place(wave: Wave, address: Value, offset: i64) -> Place:
+    """With no workgroup, LDS is spill space: rows of one word for each lane, which become a private array."""
+    b, fn = wave.b, wave.fn
+    address = b.offset(address, offset)
+    row = fn.bits(b.isub(address, b.shl(wave.lane_id(), b.const(2))))
+    if wave.lds is None:
+        wave.lds = _array(wave, LOCAL, "lds", min(wave.lds_bytes, MAX_SHARED_BYTES) if wave.solo else 0)
+    if wave.solo and (row < 0 or row < wave.lds_bytes):
+        if wave.lds_bytes <= 0:
+            raise wave.refuse("uses LDS, and so needs its size in the job field `shared`")
+    elif row < 0 or row >= MAX_SHARED_BYTES or (row % (4 * wave.size) and not wave.solo):
+        raise wave.refuse("in this stage LDS can only hold each lane's own words")
+    else:
+        address = b.const(row if wave.solo else row // wave.size)
+        wave.lds.words = max(wave.lds.words, (fn.imm(address) >> 2) + 4)
+    return Place(b, wave.lds, address, b.const(wave.lds.words), 0)
+
+
+def gds_place(wave: Wave, address: Value, offset: i64) -> Place:
+    """GDS is a storage buffer that the host binds."""
+    memory = _array(wave, STORAGE, "gds", 0)
+    memory.coherent = True
+    return Place(wave.b, memory, address, wave.b.buffer_size(memory), offset, ops.VOLATILE)

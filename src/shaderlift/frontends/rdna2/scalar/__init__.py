@@ -1,0 +1,1 @@
+"""Handlers of the scalar ALU and of program control."""
