@@ -11,6 +11,7 @@ SAMPLERS = [{**NEAREST[0], "name": bind, "bind": bind} for bind in ("c2+0x570", 
 COMBINED = [texture("c2+0x20", A), texture("c2+0x28", B)]
 SAMPLE = "TEX.B R0, R16, R4, 0x0, 2D, 0xf"
 TEXTURE, SAMPLER = "MOV R4, c[0x2][0x180]\n", "MOV R5, c[0x2][0x570]\n"
+JOIN = "LOP.OR R4, R4, c[0x2][0x570]\n"
 ODD = "LOP32I.AND R6, R18, 0x1; ISETP.NE.AND P0, PT, R6, RZ, PT\n"
 STRIPES = np.where((X & 1)[..., None], B, A)
 PAIR = (196610, 274137184)
@@ -131,10 +132,22 @@ def test_a_handle_at_a_computed_offset_is_an_array(index):
     source = f"MOV R6, c[0x3][0x0]; SHL R6, R6, 0x3; LDC R4, c[0x2][R6+0x180]; LOP.OR R4, R4, c[0x2][0x570]; {SAMPLE}"
     reflection = translate(fragment(source)).reflection
     (entry,) = reflection.textures
-    assert (entry.cbuf_slot, entry.handle, entry.array, entry.separate) == (*PAIR, 32, False)
+    assert (entry.cbuf_slot, entry.handle, entry.array, entry.separate) == (PAIR[0], PAIR[1] - 6, 32, False)
     assert [bank.slot for bank in reflection.cbufs] == [3]
     assert not any("NonUniform" in feature for feature in reflection.requires.features)
     same(paint(source, {"c3": np.array([index], np.uint32)}, SEPARATE, SAMPLERS), [A, B][index])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"MOV R6, c[0x3][0x0]; SHL R6, R6, 0x3; IADD R6, -R6, RZ; LDC R4, c[0x2][R6+0x188]; {JOIN}{SAMPLE}",
+        "MOV32I R6, 0x188\n" + loop(f"LDC R4, c[0x2][R6]; {JOIN}{SAMPLE}; IADD R6, R6, -0x8"),
+        "MOV32I R6, 0x178\n" + loop(f"LDC R4, c[0x2][R6]; {JOIN}{SAMPLE}; IADD R6, R6, 0x8"),
+    ],
+)
+def test_an_array_may_be_indexed_downward_or_by_a_running_offset(source):
+    same(paint(source, {"c3": np.array([1], np.uint32)}, SEPARATE, SAMPLERS), A)
 
 
 def test_each_pixel_may_index_its_own_element():

@@ -151,6 +151,11 @@ def test_tex_tells_a_buffer_from_a_1d_texture(fetch):
     assert (found["tex_queried"], len(found["notes"])) == ([3], 1)
 
 
+def test_a_fetch_is_from_a_1d_texture_if_the_code_also_samples_it():
+    found = result(job("ps", SEPARATE + "TLD.B.LZ R0, R8, R4, 0x0, 1D, 0x1; TEX.B R1, R8, R4, 0x0, 1D, 0x1"))
+    assert ([entry["type"] for entry in found["textures"]], found["notes"]) == ([1], [])
+
+
 def test_an_integer_texture_is_listed_since_the_module_depends_on_it():
     source, data = "TLD.LZ R0, RZ, 0xe, 2D, 0xf", np.array([[[-1, 2, -3, 4]]], np.int16)
     tex = {3: {"type": "2d", "fmt": "R16G16B16A16Sint"}}

@@ -53,6 +53,14 @@ class Abi:
             return UNKNOWN
         return IMAGE if offset >= self._table + _DEKO3D_IMAGES else COMBINED
 
+    def array_start(self, bank: i64, offset: i64, length: i64) -> i64:
+        """Where to start so many handles that include this one. The code may index downward from it, too."""
+        role = self.role(bank, offset)
+        before = self.slot(bank, offset) if role != UNKNOWN else offset // self.handle_stride
+        # The table of separate textures is longer than an array, and other banks have no table.
+        most = length // 4 if role in (TEXTURE, UNKNOWN) and before > length // 4 else length - 1
+        return offset - self.handle_stride * max(min(before, most), 0)
+
     def slot(self, bank: i64, offset: i64) -> i64:
         """The key in the job's `tex` or `img` for the handle in that word, or -1."""
         if self.is_cuda:

@@ -87,8 +87,9 @@ class Descriptors:
 
     def texture(self, handle: Handle, shape: i64, compare: bool) -> Resource:
         """For an instruction that states the texture's shape."""
-        if shape & DIMENSION != DIM_BUFFER and handle.kind != POOL:
-            self.lessons.shapes.setdefault(handle.texture_key(), shape)
+        # No instruction says that a texture is a buffer, so any other shape goes before that one.
+        if handle.kind != POOL and self.lessons.shapes.get(handle.texture_key(), DIM_BUFFER) == DIM_BUFFER:
+            self.lessons.shapes[handle.texture_key()] = shape
         for known in self._known(handle):
             if known.kind != resources.IMAGE and shape_of(known) == shape:
                 if known in self._only_queried and (known.texel == FLOAT or not compare):
@@ -153,14 +154,13 @@ class Descriptors:
     def is_buffer(self, handle: Handle) -> bool:
         """For a fetch that is the same instruction for a 1D texture and for a buffer."""
         shape = self._stated_shape(handle, False)
-        if shape < 0:
-            shape = self.lessons.shapes.get(handle.texture_key(), -1)
+        if shape < 0 and self.lessons.shapes.get(handle.texture_key(), DIM_BUFFER) != DIM_BUFFER:
+            return False
         if shape < 0:
             # The defaults are totk_xlate's.
             shape = DIM_1D if handle.in_instruction or not self.program.abi.is_nvn else DIM_BUFFER
             self._note_default(handle, "tex", _name_of(shape))
-        if shape == DIM_BUFFER and handle.kind != POOL:
-            self.lessons.shapes.setdefault(handle.texture_key(), shape)
+            self._assumed_shapes.append((handle.texture_key(), shape))
         return shape == DIM_BUFFER
 
     def element(self, handle: Handle, resource: Resource) -> Value:
@@ -173,7 +173,7 @@ class Descriptors:
         if handle.kind == POOL:
             index = b.masked(load, TEXTURE_MASK)
         else:
-            word = b.offset(b.iadd(b.shl(b.fn.arg(load, 1), b.const(2)), b.fn.arg(load, 2)), -handle.word)
+            word = b.offset(b.iadd(b.shl(b.fn.arg(load, 1), b.const(2)), b.fn.arg(load, 2)), -self._first_word(handle))
             index = b.shr(word, b.const(self.program.abi.handle_stride >> 3))
         return b.umin(index, b.const(resource.array - 1))
 
@@ -263,17 +263,25 @@ class Descriptors:
 
     def _describe(self, resource: Resource, handle: Handle) -> None:
         resource.bank = handle.packed_banks()
-        resource.handle = handle.packed_words()
+        resource.handle = handle.packed_words(self._first_word(handle))
         if handle.dynamic:
             resource.array = self.job.array_length
+            self.shader.note(
+                f"{resource.slot} is indexed at run time, within {resource.array} descriptors (array_length)"
+            )
         if handle.kind == POOL:
             resource.origin = {"pool": "samplers" if resource.kind == resources.SAMPLER else "textures"}
             return
-        resource.origin = {"bank": handle.bank, "offset": 4 * handle.word}
+        resource.origin = {"bank": handle.bank, "offset": 4 * self._first_word(handle)}
         if handle.dynamic:
             resource.origin["stride"] = self.program.abi.handle_stride
         if handle.masked:
             resource.origin["masked"] = True
+
+    def _first_word(self, handle: Handle) -> i64:
+        if not handle.dynamic or handle.kind == POOL:
+            return handle.word
+        return self.program.abi.array_start(handle.bank, 4 * handle.word, self.job.array_length) >> 2
 
     def _slot(self, handle: Handle) -> i64:
         return -1 if handle.kind == POOL else self.program.abi.slot(handle.bank, 4 * handle.word)

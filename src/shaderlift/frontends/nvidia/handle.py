@@ -66,9 +66,9 @@ class Handle:
             return -1
         return self.bank if self.kind in (ONE_WORD, POOL) else self.bank | (self.sampler_bank + 1) << 16
 
-    def packed_words(self) -> i64:
-        """The reflection's `handle`."""
-        return self.word | self.sampler_word << 14 | self.kind << 28
+    def packed_words(self, word: i64) -> i64:
+        """The reflection's `handle`, with this word for the texture's."""
+        return word | self.sampler_word << 14 | self.kind << 28
 
 
 def pooled(word: Value) -> Handle:

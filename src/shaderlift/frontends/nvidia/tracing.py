@@ -185,8 +185,8 @@ class Trace:
                 self.shader.depend_on("c1")
                 return self._number(i64(read_u32_le(self.program.c1, 4 * word)), sampler)
             return self._leaf(kind, bank, word, NONE)
-        # The constant part of the address is where the array starts. The load itself stands for the rest.
-        first = _constant_part(fn, row) + 4 * max(word, 0)
+        # One element names the array, and the load itself stands for the index.
+        first = _typical_byte(fn, row) + 4 * max(word, 0)
         return self._leaf(kind, bank, first >> 2, load)
 
     def _leaf(self, kind: i64, bank: i64, word: i64, dynamic: Value) -> i64:
@@ -357,16 +357,26 @@ def _checks_bank_bounds(fn: Function, select: Value) -> bool:
     return fn.op(test) == ops.ULT and fn.bits(fn.arg(test, 1)) == _BANK_BYTES >> 4 and fn.arg(select, 2) == ops.ZERO
 
 
-def _constant_part(fn: Function, row: Value) -> i64:
-    """The bytes that were added to a register to make the address of this row of a bank."""
+def _typical_byte(fn: Function, row: Value) -> i64:
+    """The constants in the address of a row of a bank, summed: the byte that it is when its index is 0."""
     if fn.op(row) == ops.IAND and fn.is_const(fn.arg(row, 1)):
         row = fn.arg(row, 0)
-    if fn.is_const(row):
-        return 16 * fn.imm(row) if 16 * fn.imm(row) < _BANK_BYTES else 0
     if fn.op(row) != ops.SHR or fn.bits(fn.arg(row, 1)) != 4:
-        return 0
+        return 16 * fn.imm(row) if 0 <= fn.bits(row) < _BANK_BYTES >> 4 else 0
     address = fn.arg(row, 0)
-    if fn.op(address) == ops.IAND and fn.bits(fn.arg(address, 1)) == _BANK_BYTES - 1:
-        address = fn.arg(address, 0)
-    addend = fn.bits(fn.arg(address, 1)) if fn.op(address) == ops.IADD else 0
-    return addend if 0 <= addend < _BANK_BYTES - 16 else 0
+    total: i64 = 0
+    for _ in range(_MOST_DEPTH):
+        address = forwarded(fn, address)
+        op = fn.op(address)
+        if op == ops.CONST:
+            total += fn.imm(address)
+            break
+        if op == ops.IADD and fn.is_const(fn.arg(address, 1)):
+            total += fn.imm(fn.arg(address, 1))
+        elif op not in (ops.PHI, ops.SELECT, ops.ISUB) and not (
+            op == ops.IAND and fn.bits(fn.arg(address, 1)) == 0xFFFF
+        ):
+            break
+        address = fn.arg(address, 1 if op == ops.SELECT else 0)
+    total &= ALL_BITS
+    return total if total < _BANK_BYTES - 16 else 0
