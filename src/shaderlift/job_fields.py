@@ -346,7 +346,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "code_address": lambda name, value: _numeral(name, value, (1 << 64) - 1),
     "partial_groups": _flag,
     "processor": _unstated_or_one_of("gfx1013 gfx1030"),
-    "part": _unstated_or_one_of("vertex control"),
+    "part": _unstated_or_one_of("vertex control capture"),
     "vertex_inputs": _flag,
     "channels": _channels,
     "second_source": _unstated_or_one_of("export alpha"),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import ceil
+from struct import iter_unpack, pack, unpack
 
 from shaderlift.frontends.rdna2.resources.descriptors import ImageDescriptor, SamplerDescriptor
 from shaderlift.frontends.rdna2.resources.plan import Bound, BoundResource, evaluate_plan
@@ -24,6 +26,7 @@ _WRAPS = {
     "border": "clamp_to_border",
 }
 _PATCH_BLOCK = 32768
+_CAPTURED_BYTES = 12
 _GDS_BYTES = 65536
 _COMPARES = {"lequal": "less_or_equal", "gequal": "greater_or_equal", "notequal": "not_equal"}
 
@@ -89,22 +92,47 @@ def _groups(how: Mapping[str, int], vertices: int) -> int:
 def _tessellate(translator: Translator, stages: Sequence[Stage], draw: Draw, given: dict[str, int]) -> list[Pass]:
     """For as many groups of patches as the rings hold: the hull stage as a dispatch, then a draw of its patches."""
     hull, how = stages[0], stages[0].reflection.guest["draw"]
-    if len(stages) < 2 or stages[1].reflection.host_stage != "ds":
+    kind = stages[1].reflection.guest.get("draw", {}).get("kind") if len(stages) > 1 else None
+    if kind not in ("domain", "domain_mesh"):
         raise CaseError("a hull stage needs a domain stage after it")
-    parts = [translator.stage(translator.case.jobs[1], part=part) for part in ("vertex", "control")]
+    names = ("vertex", "control") if kind == "domain" else ("vertex", "control", "capture")
+    parts = [translator.stage(translator.case.jobs[1], part=part) for part in names]
     total = _groups(how, draw.vertices) * draw.instances
+    room = _ring_room(_Binder(translator, hull, given).bound, hull, how) if kind == "domain" else 1
+    per_instance = draw.vertices // how["step"]
     draw = replace(_unindexed(draw), topology="patch_list", patch_size=1, instances=1, attributes=())
     result: list[Pass] = []
-    room = _ring_room(_Binder(translator, hull, given).bound, hull, how)
     for first in range(0, max(total, 1), room):
         groups = min(room, total - first)
         parameters = given | {"first_group": first}
-        modules = [_Binder(translator, stage, parameters).module() for stage in (*parts, *stages[1:])]
         result.append(Dispatch(_Binder(translator, hull, parameters).module(), (groups, 1, 1)))
-        result.append(replace(draw, modules=modules, vertices=groups * how["primitives_per_group"]))
+        patches = replace(draw, vertices=groups * how["primitives_per_group"])
+        if kind == "domain":
+            modules = [_Binder(translator, stage, parameters).module() for stage in (*parts, *stages[1:])]
+            result.append(replace(patches, modules=modules))
+        else:
+            modules = [_Binder(translator, stage, parameters).module() for stage in parts]
+            capture = replace(patches, modules=modules, vertices=min(patches.vertices, per_instance))
+            result += _mesh_from_capture(translator, stages[1:], capture, parameters)
         targets = [target and replace(target, clear=None) for target in draw.targets]
         draw = replace(draw, targets=targets, depth=draw.depth and replace(draw.depth, clear=None))
     return result
+
+
+def _mesh_from_capture(
+    translator: Translator, stages: Sequence[Stage], draw: Draw, given: dict[str, int]
+) -> list[Pass]:
+    """Records what the tessellator makes in a buffer with room for the most, and draws all that it could hold."""
+    how = stages[0].reflection.guest["draw"]
+    (highest,) = unpack("<f", pack("<I", stages[0].job.regs.get("VGT_HOS_MAX_TESS_LEVEL", 0x42800000)))
+    level = 1 << (min(max(ceil(highest), 2), 64) - 1).bit_length()
+    vertices = max(draw.vertices, 1) * 2 * (level + 1) ** 2 * how["primitive_vertices"]
+    captured = BufferView(Buffer(bytes(_CAPTURED_BYTES * vertices), "tessellated"))
+    modules = [_Binder(translator, stage, given, captured).module() for stage in stages]
+    return [
+        replace(draw, targets=(), depth=None, rasterize=False, feedback=[captured]),
+        replace(draw, modules=modules, mesh_groups=(_groups(how, vertices), 1, 1)),
+    ]
 
 
 def _ring_room(bound: Bound, hull: Stage, how: Mapping[str, int]) -> int:
@@ -115,13 +143,30 @@ def _ring_room(bound: Bound, hull: Stage, how: Mapping[str, int]) -> int:
     return max(min(rooms, default=1), 1)
 
 
+def _pool(case: Case, stage: Stage) -> dict[str, list[list[int]]]:
+    """A case does not list its descriptors, so any aligned dwords of the job's memory and user data may be one."""
+    tables = [[word for (word,) in iter_unpack("<I", data[: len(data) & -4])] for _, data in stage.job.memory.regions]
+    found = {
+        tuple((words[at : at + 8] + [0] * 8)[:8])
+        for words in (stage.job.user_data, *tables)
+        for at in range(0, len(words), 4)
+    }
+    addresses = {texture.address for texture in case.textures}
+    images = [list(words) for words in sorted(found) if ImageDescriptor(list(words)).address in addresses]
+    return {"images": images, "samplers": [list(words) for words in sorted({words[:4] for words in found})]}
+
+
 class _Binder:
-    def __init__(self, translator: Translator, stage: Stage, parameters: Mapping[str, int]) -> None:
+    def __init__(
+        self, translator: Translator, stage: Stage, parameters: Mapping[str, int], captured: BufferView | None = None
+    ) -> None:
+        self._captured = captured
         self._translator = translator
         self._case = translator.case
         self._stage = stage
         job = stage.job
-        self.bound: Bound = evaluate_plan(stage.reflection, job.user_data, self._read, job.regs, parameters)
+        pool = _pool(self._case, stage) if any("pool" in each.origin for each in stage.reflection.resources) else None
+        self.bound: Bound = evaluate_plan(stage.reflection, job.user_data, self._read, job.regs, parameters, pool=pool)
         if not self.bound.fits:
             raise CaseError(f"the {stage.name} module does not fit the case: {self.bound.misfit}")
 
@@ -145,10 +190,14 @@ class _Binder:
     def _items(self, stage: Stage, binding: Binding) -> list[Item]:
         if binding.slot == "c0":
             return [uniform_block(self.bound.constants, binding)]
+        if binding.slot == "tessellated" and self._captured:
+            return [self._captured]
         if binding.slot == "gds":
             return [BufferView(Buffer(bytes(_GDS_BYTES), "gds"))]
         for resource in self.bound.resources:
             if resource.binding.slot == binding.slot:
+                if resource.data:
+                    return [BufferView(Buffer(resource.data, binding.slot))]
                 return [self._item(resource, words) for words in resource.descriptors]
         return memory_items(self._case, stage, binding, lambda _: self.bound.constants)
 

@@ -54,6 +54,7 @@ class Table:
     """Entry n is `offset + n * stride` bytes from the base; n is `(sum(moving) * scale + bias - carried) / stride`."""
 
     def __init__(self) -> None:
+        self.pool = ""  # If set, this is no table of the guest's but the host's pool of that name.
         self.base: list[int] = []  # Values of the plan: a pointer, or the first three dwords of a V#.
         self.address = 0  # Of entry 0, in the job's state.
         self.offset: i64 = 0
@@ -74,6 +75,8 @@ class Table:
         return [*self.moving, *self.carried, self.active] + ([fn.arg(self.broadcast, 1)] if shuffled else [])
 
     def origin(self) -> dict[str, Any]:
+        if self.pool:
+            return {"pool": self.pool}
         layout = {"offset": self.offset, "stride": self.stride, "count": self.count, "dwords": self.dwords}
         return {"table": self.base, **layout}
 

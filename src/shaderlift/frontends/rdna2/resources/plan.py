@@ -5,7 +5,7 @@ from struct import pack, unpack
 from typing import Any, Final, NamedTuple
 
 from shaderlift.errors import TranslationError
-from shaderlift.frontends.rdna2.resources import steps
+from shaderlift.frontends.rdna2.resources import pools, steps
 from shaderlift.frontends.rdna2.resources.descriptors import BufferDescriptor, ImageDescriptor, view_can_show
 from shaderlift.ir.resources import NUMBER_NAMES
 from shaderlift.reflection import Binding, Reflection
@@ -26,6 +26,8 @@ class BoundResource(NamedTuple):
     """A buffer's range starts here, and so does a table of descriptors."""
     size: int
     """The bytes of a buffer's range that the guest may reach, or that were read of a table."""
+    data: bytes = b""
+    """What a buffer holds that is not guest memory: the keys of a pool."""
 
 
 class VertexInput(NamedTuple):
@@ -157,6 +159,17 @@ class _Binder:
         entries = len(found)
         return BoundResource(binding, found + [None] * (max(binding.array, 1) - entries), address, entries * stride)
 
+    def pool(self, binding: Binding, given: Mapping[str, Sequence[Sequence[int]]]) -> BoundResource:
+        name = binding.origin.get("pool") or binding.origin["keys"]
+        if name not in given:
+            raise _missing(f"`{name}` in `pool`, since the shader has a descriptor that cannot be traced")
+        listed = [list(words) for words in given[name]]
+        if "keys" in binding.origin:
+            data = pools.hash_table(listed)
+            return BoundResource(binding, [], 0, len(data), data)
+        found = [self.table_image(binding, words) if binding.view else words for words in listed]
+        return BoundResource(binding, [None, *found], 0, 0)
+
     def table_image(self, binding: Binding, words: list[int]) -> list[int] | None:
         image = ImageDescriptor(words)
         if not image.type or not view_can_show(binding.view, image.type):
@@ -183,11 +196,13 @@ def evaluate_plan(
     regs: Mapping[str, int] | None = None,
     draw: Mapping[str, int] | None = None,
     table_limit: int = 4096,
+    pool: Mapping[str, Sequence[Sequence[int]]] | None = None,
 ) -> Bound:
     """What to bind for one draw or dispatch of an RDNA2 module, and whether the module still fits.
 
     `reflection` is a result's, or the contents of its `.res.json`. `read(address, size)` gives guest memory as the
     draw will find it, or None. A table of unknown length is read until `read` fails or `table_limit` is reached.
+    `pool` has every descriptor that the draw may use under `images` and `samplers`, for a module that asks.
     """
     if isinstance(reflection, Reflection):
         plan, bindings = reflection.guest["plan"], reflection.resources
@@ -208,6 +223,8 @@ def evaluate_plan(
             resources.append(BoundResource(binding, [binder.words(binding.origin["sampler"])], 0, 0))
         elif "table" in binding.origin:
             resources.append(binder.table(binding))
+        elif "pool" in binding.origin or "keys" in binding.origin:
+            resources.append(binder.pool(binding, pool or {}))
     constants = binder.words(plan["constants"])
     constants += [0] * (-len(constants) % 4)
     inputs = [binder.vertex_input(entry) for entry in plan.get("vertex_inputs", ())]

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from shaderlift.frontends.rdna2.resources import buffer_access, cube, sources
+from shaderlift.frontends.rdna2.resources import buffer_access, cube, pools, sources
 from shaderlift.frontends.rdna2.resources import descriptors as d
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.addressing import ADDRESSING, Access, Addressing
@@ -135,10 +135,12 @@ class _Resolver(Rewriter):
                 )
         return condition
 
-    def _element(self, table: Table | None, condition: Value) -> Value:
+    def _element(self, descriptor: Value, table: Table | None, condition: Value) -> Value:
         if table is None:
             return NONE
         b = self.b
+        if table.pool:
+            return pools.look_up(b, list(self.operands(descriptor)))
         offset: Value = ZERO
         for term in table.moving:
             offset = b.iadd(offset, self.new(term))
@@ -253,7 +255,7 @@ class _Resolver(Rewriter):
             source = choices[index].source
             use = self._use(v, source)
             chosen = self._condition(descriptor, choices, index)
-            element = self._element(source.table, chosen)
+            element = self._element(descriptor, source.table, chosen)
             variants = _NO_VARIANTS if source.table is None else self.variants[v, index]
             for variant in variants:
                 condition = chosen
@@ -329,23 +331,24 @@ class _Resolver(Rewriter):
         b, request, ways = self.b, self._request(v), self._ways(v)
         descriptor = self.old.arg(v, p.SAMPLER)
         samplers = self.selection.of(descriptor, sources.SAMPLER)
-        if len(ways) == 1 and len(samplers) == 1:
-            return self._sample_one(kind, request, ways[0].view, samplers[0].source, TRUE)
         conditions = [self._condition(descriptor, samplers, index) for index in range(len(samplers))]
+        elements = [self._element(descriptor, samplers[i].source.table, conditions[i]) for i in range(len(samplers))]
+        if len(ways) == 1 and len(samplers) == 1:
+            return self._sample_one(kind, request, ways[0].view, samplers[0].source, elements[0])
         # A branch would part the lanes of a quad, which an implicit level needs together.
         fork = Fork(b, not request.lod and not request.gradient_x)
         for way in ways:
             for index in range(len(samplers)):
                 fork.begin(b.and_(way.condition, conditions[index]))
-                fork.give(self._sample_one(kind, request, way.view, samplers[index].source, conditions[index]))
+                fork.give(self._sample_one(kind, request, way.view, samplers[index].source, elements[index]))
         return fork.join()
 
-    def _sample_one(self, kind: i64, request: Request, view: View, source: Source, chosen: Value) -> list[Value]:
+    def _sample_one(self, kind: i64, request: Request, view: View, source: Source, element: Value) -> list[Value]:
         unnormalized = request.form & p.UNNORMALIZED != 0
         if not unnormalized and source.table is None:
             unnormalized = self.views.fixed(source, 0, d.FORCE_UNNORMALIZED) != 0
         sampler = self.views.sampler(source, view.image)
-        sampling = Sampling(self.b, request, view, sampler, self._element(source.table, chosen), unnormalized)
+        sampling = Sampling(self.b, request, view, sampler, element, unnormalized)
         if kind == p.IMAGE_GATHER:
             return sampling.gather(request.lod == ZERO or self.views.levels(view.source) == 1)
         return sampling.sample() if kind == p.IMAGE_SAMPLE else sampling.query()

@@ -86,14 +86,17 @@ class Selection:
         choices = self.choices.get(key)
         if choices is not None:
             return choices
+        self.finder.missing = -1
         choices = self.choices[key] = self.finder.choices(descriptor, kind)
         compared = len(choices) > 1 and not self.by_conditions(choices, descriptor)
         if compared and len([choice for choice in choices if choice.source.table is not None]) > 1:
             choices.clear()
         if not choices and kind != sources.BUFFER:
-            missing = self.tracer.unreadable
-            cause = f"needs guest memory at {missing:#x} in `memory`" if missing >= 0 else "cannot be traced"
-            raise TranslationError(f"its {'image' if kind == sources.IMAGE else 'sampler'} {cause}", fn.origin(access))
+            if self.finder.missing >= 0:
+                cause = f"needs guest memory at {self.finder.missing:#x} in the job field `memory`"
+                raise TranslationError(cause, fn.origin(access))
+            choices += self.finder.pool(kind)
+            compared = True
         if compared or not choices:
             self.keep_operands(descriptor)
             choices.sort(key=_is_table)

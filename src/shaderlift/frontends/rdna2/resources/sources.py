@@ -5,6 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.resources.indexing import Table, find_table
+from shaderlift.frontends.rdna2.resources.pools import SAMPLER_SPARE_BITS
 from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
@@ -17,8 +18,6 @@ MAX_CHOICES: Final = 16
 BUFFER: Final = 0
 IMAGE: Final = 1
 SAMPLER: Final = 2
-
-_SAMPLER_SPARE_BITS: Final = 0x3FFFF000  # Of dword 3. The console's code keeps a quad's lane mask there.
 
 
 @final
@@ -55,6 +54,7 @@ class Finder:
     def __init__(self, tracer: Tracer) -> None:
         self.tracer = tracer
         self.fn = tracer.fn
+        self.missing = -1  # After a failure: the guest memory for want of which it failed, or -1.
         self._sources: dict[object, Source] = {}
 
     def choices(self, descriptor: Value, kind: i64) -> list[Choice]:
@@ -64,7 +64,7 @@ class Finder:
         if kind == SAMPLER and fn.op(values[3]) == ops.IOR:
             for side in range(2):
                 added = fn.arg(values[3], side)
-                if not fn.ones(added) & ~_SAMPLER_SPARE_BITS and self.tracer.evaluate(added) <= DYNAMIC:
+                if not fn.ones(added) & ~SAMPLER_SPARE_BITS and self.tracer.evaluate(added) <= DYNAMIC:
                     values[3] = fn.arg(values[3], 1 - side)
                     break
         found: list[Choice] = []
@@ -81,7 +81,7 @@ class Finder:
             if table is not None:
                 found.append(Choice(self._table_source(table), path))
             elif blame == NONE or len(pending) + fn.count(blame) > 2 * MAX_CHOICES:
-                self.tracer.unreadable = max(tracer.unreadable, self.tracer.unreadable)
+                self.missing = tracer.missing(values[0])
                 return []
             else:
                 for position in range(1 if fn.op(blame) == ops.SELECT else 0, fn.count(blame)):
@@ -104,9 +104,15 @@ class Finder:
             source = self._sources[key] = Source(numbers, words, None)
         return source
 
+    def pool(self, kind: i64) -> list[Choice]:
+        """The choice for a descriptor that cannot be traced."""
+        table = Table()
+        table.pool = "images" if kind == IMAGE else "samplers"
+        return [Choice(self._table_source(table), [])]
+
     def _table_source(self, table: Table) -> Source:
         """Each access has its own index, but all those to one table share its bindings."""
-        key = (tuple(table.base), table.offset, table.stride, table.count, table.dwords)
+        key = (table.pool, tuple(table.base), table.offset, table.stride, table.count, table.dwords)
         source = Source([], [], table)
         source.bindings = self._sources.setdefault(key, source).bindings
         return source

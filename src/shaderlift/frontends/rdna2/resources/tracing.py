@@ -66,7 +66,7 @@ class Tracer:
         self.job = job
         self.planner = planner
         self.assumed = assumed
-        self.unreadable: int = -1  # The last address that the job did not give.
+        self._unreadable: dict[int, int] = {}  # By load: an address that the job does not give.
         self._outcomes: dict[int, int] = {}
         self._loaded: dict[int, bytes] = {}
         self._numbers: dict[int, int] = {}
@@ -192,10 +192,26 @@ class Tracer:
         size = 4 * (self.fn.imm(load) & p.COUNT)
         data = self.job.memory.read(address, 4 * count) if address >= steps.NULL_PAGE and count else b""
         if data is None:
-            self.unreadable = address
+            self._unreadable[load] = address
             return UNSTATED
         self._loaded[load] = data if len(data) == size else data + bytes(size - len(data))
         return 0
+
+    def missing(self, v: Value) -> int:
+        """The address of memory that the job lacks on the chain of pointers that leads to `v`, or -1."""
+        fn = self.fn
+        for _ in range(_MAX_DEPTH):
+            v = self.peel(v)
+            if v in self._unreadable:
+                return self._unreadable[v]
+            if (
+                fn.op(v) != ops.EXTRACT
+                and fn.op(v) != ops.IADD
+                and not p.SCALAR_LOAD <= placeholder(fn, v) <= p.LAST_UNIFORM
+            ):
+                break
+            v = fn.arg(v, 0)
+        return -1
 
     def number(self, v: Value) -> i64:
         """The plan's value for one that is not DYNAMIC; for a load, the first."""

@@ -112,6 +112,8 @@ class Views:
         if table is not None:
             resource.origin = table.origin()
             resource.array, resource.non_uniform = max(table.count, 2) if table.count else 0, True
+            if self.job.target == "glsl" and table.pool:
+                raise TranslationError("has a descriptor that cannot be traced, and GLSL has no pools", self.b.origin)
             if self.job.target == "glsl" and not table.count:
                 # OpenGL has no arrays of unknown length, so the table ends where the job's memory does.
                 entries = len(self._entries(table, _MOST_GLSL_ENTRIES + 1))
@@ -141,6 +143,10 @@ class Views:
 
     def variants(self, table: Table, use: Use) -> list[int]:
         """What a table's images differ in, that needs a binding each: texel type, or for storage format and dst_sel."""
+        if table.pool:
+            if use.storage:
+                raise TranslationError("writes to an image that cannot be traced", self.b.origin)
+            return [resources.FLOAT] if use.compare else [resources.FLOAT, resources.SINT, resources.UINT]
         found: list[int] = []
         view = use.view()
         for data in self._entries(table, table.available):

@@ -1,5 +1,7 @@
 """Tells which kind of graphics stage a program is, and lifts it as that."""
 
+from typing import Final
+
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.rdna2.program import Program
 from shaderlift.frontends.rdna2.resources.state import Guest
@@ -13,18 +15,18 @@ from shaderlift.ir.liveness import liveness
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 
+_PART_STAGES: Final = {"vertex": "vs", "control": "hs", "capture": "ds"}
+
 
 def lift_stage(program: Program, job: Job) -> tuple[Shader, Guest]:
-    if job.part and job.stage != "ds":
-        raise TranslationError("the job field `part` is for a domain stage", kind="BadJob")
+    if job.part:
+        return _end(_part(program, job))
     if job.stage == "ps":
         guest = _begin(program, job, "ps")
         lift_pixel(program, guest)
     elif job.stage == "hs":
         guest = _begin(program, job, "cs")
         Patches(guest).lift_hull(program)
-    elif job.stage == "ds":
-        guest = _domain(program, job)
     else:
         return _vertex_or_mesh(program, job)
     return _end(guest)
@@ -41,33 +43,38 @@ def _end(guest: Guest) -> tuple[Shader, Guest]:
     return guest.shader, guest
 
 
-def _stages(guest: Guest) -> int:
-    """VGT_SHADER_STAGES_EN. Without it, a stage that has the legacy registers is legacy, and any other is NGG."""
-    legacy = "SPI_SHADER_PGM_RSRC2_VS" in guest.job.regs
-    stages = guest.register("VGT_SHADER_STAGES_EN", 0 if legacy else waves.NGG)
-    return stages if guest.job.stage == "vs" or guest.job.stage == "ds" else stages | waves.GEOMETRY
-
-
-def _domain(program: Program, job: Job) -> Guest:
-    guest = _begin(program, job, "vs" if job.part == "vertex" else "hs" if job.part else "ds")
+def _part(program: Program, job: Job) -> Guest:
+    """A module of our own that a draw of patches needs."""
+    if job.stage != "ds" and job.stage != "gs":
+        raise TranslationError("the job field `part` is for the stage after a hull stage", kind="BadJob")
+    guest = _begin(program, job, _PART_STAGES[job.part])
     if job.part == "control":
         Patches(guest).lift_control()
-    elif not job.part:
-        stages = _stages(guest)
-        if stages & waves.GEOMETRY or program.uses_lds or not Patches(guest).lift_domain(program, stages):
-            raise TranslationError("a domain stage that culls or makes primitives cannot follow Vulkan's tessellator")
+    elif job.part == "capture":
+        Patches(guest).lift_capture()
     return guest
 
 
+def _stages(guest: Guest) -> int:
+    """VGT_SHADER_STAGES_EN. Without it, a stage that has the legacy registers is legacy, and any other is NGG."""
+    stage = guest.job.stage
+    stages = guest.register("VGT_SHADER_STAGES_EN", 0 if "SPI_SHADER_PGM_RSRC2_VS" in guest.job.regs else waves.NGG)
+    if stage == "ds":
+        return stages | waves.TESSELLATION
+    return stages & ~waves.TESSELLATION if stage == "vs" else stages | waves.GEOMETRY
+
+
 def _vertex_or_mesh(program: Program, job: Job) -> tuple[Shader, Guest]:
-    guest = _begin(program, job, "vs")
+    """A program is first tried one vertex at a time, unless its registers or its use of LDS rule that out."""
+    guest = _begin(program, job, "ds" if job.stage == "ds" else "vs")
     stages = _stages(guest)
     if not stages & waves.NGG and stages & waves.GEOMETRY:
         raise TranslationError("a geometry shader that is not NGG is not implemented")
-    if job.stage == "gs" and stages & waves.TESSELLATION:
-        raise TranslationError("a geometry shader cannot follow Vulkan's tessellator as a mesh shader")
     if not stages & waves.NGG or not (stages & (waves.GEOMETRY | waves.FAST_LAUNCH) or program.uses_lds):
-        unchanged = lift_vertex(program, guest, stages)
+        if job.stage == "ds":
+            unchanged = Patches(guest).lift_domain(program, stages)
+        else:
+            unchanged = lift_vertex(program, guest, stages)
         shader, _ = _end(guest)
         numbers_primitives = liveness(shader, shader.main).live(guest.primitive_id)
         if unchanged and not numbers_primitives:

@@ -9,9 +9,10 @@ from shaderlift.frontends.rdna2 import lifter
 from shaderlift.frontends.rdna2.program import Program
 from shaderlift.frontends.rdna2.resources.state import Guest
 from shaderlift.frontends.rdna2.stages import waves
-from shaderlift.frontends.rdna2.stages.assembly import assembly_of
+from shaderlift.frontends.rdna2.stages.assembly import Assembly, assembly_of
 from shaderlift.frontends.rdna2.stages.exports import PARAMETER, PRIMITIVE, Exports
 from shaderlift.frontends.rdna2.stages.outputs import Outputs
+from shaderlift.frontends.rdna2.stages.tessellation import Patches
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.function import Value
@@ -33,7 +34,9 @@ class Mesh:
         self.guest = guest
         self.b = guest.b
         self.stages = stages
-        self.assembly = assembly_of(guest)
+        self.patches = Patches(guest) if stages & waves.TESSELLATION else None
+        corners: i64 = 0 if self.patches is None else self.patches.corners()
+        self.assembly = Assembly(guest, 0, corners, corners) if corners else assembly_of(guest)
         self.wave: Wave = waves.new_wave(program, guest, "GS", waves.MERGED_USER_DATA, False)
         self.lane = self.b.builtin(ports.LOCAL_INDEX)
         self.instances: i64 = 1  # Of a geometry shader, for each primitive.
@@ -70,24 +73,33 @@ class Mesh:
         waves.begin_workgroup(self.wave, lanes)
         shader.max_vertices = shader.max_primitives = shader.threads()
         shader.output_topology = _TOPOLOGIES[self.corners - 1]
-        shader.guest["draw"] = self.assembly.describe("mesh", per_group)
+        shader.guest["draw"] = self.assembly.describe("mesh" if self.patches is None else "domain_mesh", per_group)
         return per_group
 
     def lift(self) -> None:
-        self._enter()
-        exports = self.wave.stage = Exports(self.b)
-        shared = exports.counts = self.b.shader.add_resource(resources.SHARED, "exports")
+        b, patches = self.b, self.patches
+        first = b.imul(b.builtin(ports.WORKGROUP_ID, 0), b.const(self.per_group))
+        if patches is None:
+            first = b.iadd(first, b.imul(self.guest.draw("first_group", 0), b.const(self.per_group)))
+            primitives = self.assembly.share(first, self.per_group)
+        else:
+            primitives = patches.captured_primitives(first, self.per_group)
+        self._enter(first, primitives)
+        exports = self.wave.stage = Exports(b)
+        shared = exports.counts = b.shader.add_resource(resources.SHARED, "exports")
         shared.words = 1
+        # After a tessellator the host may launch more groups than there are primitives for.
+        b.begin_if(ops.TRUE if patches is None else b.ine(primitives, ZERO))
         lifter.run(self.wave)
+        b.begin_else()
+        b.store(shared, ZERO, ZERO)
+        b.end_if()
         self._leave(exports, shared)
         self.guest.shader.guest["draw"]["window_space"] = self.guest.window_space
 
-    def _enter(self) -> None:
+    def _enter(self, first: Value, primitives: Value) -> None:
         b, guest, wave, assembly, lane = self.b, self.guest, self.wave, self.assembly, self.lane
         wave.lds_bytes = max((guest.register("SPI_SHADER_PGM_RSRC2_GS") >> 19 & 0xFF) * _LDS_GRANULE, guest.job.shared)
-        group = b.iadd(b.builtin(ports.WORKGROUP_ID, 0), guest.draw("first_group", 0))
-        first = b.imul(group, b.const(self.per_group))
-        primitives = assembly.share(first, self.per_group)
         vertices, instances = (
             b.imul(primitives, b.const(assembly.vertices)),
             b.imul(primitives, b.const(self.instances)),
@@ -96,13 +108,17 @@ class Mesh:
         counted = outputs if self.stages & waves.GEOMETRY else b.masked(vertices, 0x1FF)
         wave.set_sgpr(2, b.ior(b.shl(counted, b.const(12)), b.shl(outputs, b.const(22))))
         wave.set_sgpr(3, waves.merged_wave_info(wave, vertices, instances))
-        # A fast launch gives every lane the group's first vertex.
-        wave.init_vgpr(5, assembly.vertex(first, ZERO if self.stages & waves.FAST_LAUNCH else lane))
-        wave.init_vgpr(8, b.builtin(ports.WORKGROUP_ID, 1))
-        primitive = b.udiv(lane, b.const(self.instances))
-        wave.init_vgpr(2, b.iadd(first, primitive))
+        primitive, patches, corners = b.udiv(lane, b.const(self.instances)), self.patches, b.const(assembly.vertices)
+        if patches is None:
+            # A fast launch gives every lane the group's first vertex.
+            wave.init_vgpr(5, assembly.vertex(first, ZERO if self.stages & waves.FAST_LAUNCH else lane))
+            wave.init_vgpr(8, b.builtin(ports.WORKGROUP_ID, 1))
+            wave.init_vgpr(2, b.iadd(first, primitive))
+        else:
+            patches.give_captured(wave, b.iadd(b.imul(first, corners), lane))
+            wave.init_vgpr(2, patches.captured_patch(b.imul(b.iadd(first, primitive), corners)))
         wave.init_vgpr(3, b.urem(lane, b.const(self.instances)))
-        self._give_corners(b.imul(primitive, b.const(assembly.vertices)))
+        self._give_corners(b.imul(primitive, corners))
 
     def _give_corners(self, first: Value) -> None:
         b, wave, count = self.b, self.wave, self.assembly.vertices

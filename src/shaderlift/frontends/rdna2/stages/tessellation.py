@@ -14,9 +14,11 @@ from shaderlift.frontends.rdna2.program import Program
 from shaderlift.frontends.rdna2.resources.state import Guest
 from shaderlift.frontends.rdna2.stages import vertex, waves
 from shaderlift.frontends.rdna2.stages.assembly import Assembly
-from shaderlift.ir import ops, ports
+from shaderlift.frontends.rdna2.wave import Wave
+from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import ONE, ZERO
+from shaderlift.ir.resources import Resource
 
 _ISOLINES: Final = 0
 _DOMAINS: Final = ("isolines", "triangles", "quads")
@@ -25,6 +27,7 @@ _POWERS_OF_TWO: Final = 1
 _SPACINGS: Final = ("equal", "equal", "fractional_odd", "fractional_even")
 _OUTPUTS: Final = ("points", "lines", "cw", "ccw")
 _LARGEST_BLOCK: Final = 32768  # Of the patch ring, for one group.
+_CAPTURED_WORDS: Final = 3
 _LDS_GRANULE: Final = 512
 
 
@@ -45,6 +48,7 @@ class Patches:
         if self.domain > 2 or self.spacing > 3 or self.output > 3:
             raise TranslationError("VGT_TF_PARAM has a reserved domain, spacing or topology")
         self.factors = 2 * self.domain + 2
+        self._capture: Resource | None = None
         self.assembly = Assembly(guest, 0, self.inputs, self.inputs)
 
     def _locate(self, group: Value) -> tuple[Value, Value]:
@@ -113,6 +117,51 @@ class Patches:
             raised = b.masked(b.offset(level, 0x7FFFFF), 0x7F800000)
             level = b.select(b.fcompare(ops.FLT, ZERO, level), raised, ZERO)
         return level
+
+    def lift_capture(self) -> None:
+        """A domain stage that only records its vertices, for a mesh stage: u, v, and the patch plus 1."""
+        b, shader = self.b, self.guest.shader
+        self._declare()
+        port = shader.add_port(True, 0)
+        port.components, port.number, port.xfb_buffer, port.xfb_stride = 3, resources.UINT, 0, 4 * _CAPTURED_WORDS
+        for axis in range(2):
+            b.store_output(port, axis, b.builtin(ports.TESS_COORD, axis))
+        b.store_output(port, 2, b.offset(b.builtin(ports.PRIMITIVE_ID), 1))
+
+    def corners(self) -> i64:
+        """Of the primitives that the tessellator makes."""
+        return 1 if self.output == 0 else 2 if self.domain == _ISOLINES else 3
+
+    def _captured(self, index: Value, word: i64) -> Value:
+        b, memory = self.b, self._capture
+        if memory is None:
+            memory = self._capture = b.shader.add_resource(resources.STORAGE, "tessellated")
+        at = b.offset(b.imul(index, b.const(_CAPTURED_WORDS)), word)
+        inside = b.ult(at, b.buffer_size(memory))
+        return b.select(inside, b.load(memory, b.select(inside, at, ZERO)), ZERO)
+
+    def captured_primitives(self, first: Value, most: i64) -> Value:
+        """How many of the next primitives exist, by bisection: past the last, the buffer holds zeros."""
+        b = self.b
+        count: Value = ZERO
+        step: i64 = 128
+        while step:
+            if step <= most:
+                tried = b.umin(b.offset(count, step), b.const(most))
+                last = b.imul(b.offset(b.iadd(first, tried), -1), b.const(self.corners()))
+                count = b.select(b.ine(self._captured(last, 2), ZERO), tried, count)
+            step >>= 1
+        return count
+
+    def captured_patch(self, index: Value) -> Value:
+        """The id of a captured vertex's patch. Each pass has one group of patches."""
+        return self.b.offset(self.b.iadd(self._locate(ZERO)[1], self._captured(index, 2)), -1)
+
+    def give_captured(self, wave: Wave, index: Value) -> None:
+        wave.init_vgpr(5, self._captured(index, 0))
+        wave.init_vgpr(6, self._captured(index, 1))
+        wave.init_vgpr(7, self.b.offset(self._captured(index, 2), -1))
+        wave.init_vgpr(8, self.captured_patch(index))
 
     def lift_domain(self, program: Program, stages: i64) -> bool:
         """Gives whether the program passed its primitives on unchanged."""
