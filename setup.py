@@ -3,12 +3,15 @@
 import os
 import runpy
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mypyc.build import mypycify
 from setuptools import setup
+from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("src/shaderlift")
+UNITS = 8
 
 # What runs once, or not while translating, stays Python: compiling it would only make the build longer.
 INTERPRETED_FOLDERS = {"cli", "runner", "tables"}
@@ -26,12 +29,38 @@ def extensions() -> list:
     """One shared library, and a stub for each module."""
     sources = sorted(path.as_posix() for path in PACKAGE.rglob("*.py") if is_compiled(path))
     found = mypycify(sources, opt_level="2", debug_level="0", multi_file=True, group_name="shaderlift._compiled")
+    shared = found[0]
+    shared.include_dirs.append("build/shaderlift")
+    shared.sources = joined(shared.sources)
     if sys.platform != "win32":
-        # Link-time optimisation inlines the IR's accessors across modules, and uses every core.
-        shared = found[0]
-        shared.extra_compile_args = [*shared.extra_compile_args, "-flto", "-fvisibility=hidden"]
+        # Link-time optimisation inlines the IR's accessors across modules.
+        shared.extra_compile_args = [*shared.extra_compile_args, "-flto"]
         shared.extra_link_args = [*shared.extra_link_args, "-flto=auto" if sys.platform == "linux" else "-flto"]
     return found
+
+
+def joined(sources: list[str]) -> list[str]:
+    """The modules' C files as a few larger ones, since each file spends a second on the same headers."""
+    modules = [source for source in sources if Path(source).name.startswith("__native_shaderlift")]
+    units = [Path(f"build/unit{index}.c") for index in range(UNITS)]
+    for index, unit in enumerate(units):
+        unit.write_text("".join(f'#include "{Path(module).name}"\n' for module in modules[index::UNITS]))
+    return [*(unit.as_posix() for unit in units), *(source for source in sources if source not in modules)]
+
+
+class ParallelBuild(build_ext):
+    """setuptools compiles the files of one extension in turn."""
+
+    def build_extensions(self) -> None:
+        compile_all = self.compiler.compile
+
+        def compile_each(sources: list[str], **options: object) -> list[str]:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                return [each for made in pool.map(lambda one: compile_all([one], **options), sources) for each in made]
+
+        self.compiler.compile = compile_each
+        self.parallel = os.cpu_count()
+        super().build_extensions()
 
 
 def stamp_file(build: str) -> str:
@@ -48,6 +77,7 @@ COMMANDS = ["shaderlift = shaderlift.cli.main:main", f"shaderlift-xlate = shader
 
 setup(
     ext_modules=[] if os.environ.get("SHADERLIFT_INTERPRETED") else extensions(),
+    cmdclass={"build_ext": ParallelBuild},
     entry_points={"console_scripts": COMMANDS},
     scripts=[stamp_file(BUILD)],
 )
