@@ -36,7 +36,7 @@ class Job:
         self.inputs_written: list[int] | None = None
         self.input_components: list[int] = _NO_NUMBERS  # By location, what the previous stage declares.
         self.address_map: bool = True
-        self.full_vertex_block: bool = False
+        self.xlate_layout: bool = False
         self.debug_info: bool = False
         self.reduced: bool = False
         self.zero_locals: bool = False

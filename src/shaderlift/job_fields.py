@@ -319,7 +319,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "inputs_written": _set_up_to(255),
     "input_components": lambda name, value: [_number(name + " entry", item, 0, 4) for item in _items(name, value)],
     "address_map": _flag,
-    "full_vertex_block": _flag,
+    "xlate_layout": _flag,
     "debug_info": _flag,
     "reduced": _flag,
     "zero_locals": _flag,

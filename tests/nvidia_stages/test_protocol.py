@@ -80,7 +80,7 @@ def test_the_result_of_a_shader_as_a_game_has_it():
 
 
 def test_a_vertex_shader_has_the_block_and_the_support_buffer_whatever_it_does():
-    text = spirv_text(translate(job("vs", "ALD R0, a[0xb4]; AST a[0xd8], R0", full_vertex_block=True)).output)
+    text = spirv_text(translate(job("vs", "ALD R0, a[0xb4]; AST a[0xd8], R0", xlate_layout=True)).output)
     assert re.findall(r"OpMemberDecorate \S+ \d BuiltIn (\w+)", text) == [
         "Position",
         "PointSize",
@@ -90,6 +90,7 @@ def test_a_vertex_shader_has_the_block_and_the_support_buffer_whatever_it_does()
     assert sorted(re.findall(r"Location (\d+)", text)) == ["3", "5"]
     assert re.findall(r"Binding (\d+)", text) == ["0"]
     assert "Component" not in text
+    assert re.findall(r"OpLoad (\S+)", text) == ["%float"]
 
 
 @pytest.mark.parametrize(

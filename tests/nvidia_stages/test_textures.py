@@ -214,12 +214,13 @@ def test_a_shuffle_and_a_swizzled_add_are_a_derivative(pattern, across, down):
 
 
 @pytest.mark.parametrize("pattern", ["PPNPPNZP", "ZPPNNPPP", "PNPNPNPP", "NPZPPPZP"])
-def test_each_lane_of_a_quad_has_its_own_operation(pattern):
+@pytest.mark.parametrize("host", [{}, {"subgroup": 1}])
+def test_each_lane_of_a_quad_has_its_own_operation(pattern, host):
     source = (
         f"I2F.F32.S32 R8, R18; I2F.F32.S32 R9, R19; FADD R8, R8, 10; FADD R9, R9, 100; FSWZADD R0, R8, R9, {pattern}"
     )
     signs = np.array([{"P": 1, "N": -1, "Z": 0}[letter] for letter in pattern]).reshape(4, 2)[(X & 1) + 2 * (Y & 1)]
-    same(paint(source)[..., 0], signs[..., 0] * (X + 10) + signs[..., 1] * (Y + 100))
+    same(paint(source, overrides=host)[..., 0], signs[..., 0] * (X + 10) + signs[..., 1] * (Y + 100))
 
 
 def test_shuffles_within_a_quad():

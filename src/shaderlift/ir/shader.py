@@ -34,6 +34,7 @@ class Shader:
         self.early_fragment_tests = False
         self.depth_bound = ""  # `greater` or `less`: how written depth compares with the fragment's own.
         self.vertex_block = False  # Position, point size and the distances are output as one block.
+        self.scalar_inputs = False  # Inputs are loaded a component at a time, for callers that retype them.
         self.zero_locals = False
         self.relies_on_robust_buffers = False  # Bounds checks were left to the host.
         self.loads_past_buffers = False  # A load whose result is not used may be out of range.

@@ -42,7 +42,7 @@ class StageWriter(ImageWriter):
         fn, m = self.fn, self.m
         port = self.shader.ports[fn.imm(v)]
         vertex, component, kind = fn.arg(v, 0), fn.detail(v), scalar_of(port.number)
-        if port.output or port.is_array():
+        if port.output or port.is_array() or self.shader.scalar_inputs:
             self.flush_stores()
             loaded = self.op1(spv.OpLoad, m.type(kind), self._port_pointer(port, vertex, component))
             self.define_part(v, loaded, 0, 1, kind)

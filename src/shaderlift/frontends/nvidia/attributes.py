@@ -120,10 +120,7 @@ class Attributes:
     def _candidates(self, address: Value, output: bool, patch: bool) -> list[i64]:
         header, fn = self.header, self.b.fn
         if patch:
-            end: i64 = min(4 * header.patch_words, at.PATCH_END) if self.stage == "hs" else at.PATCH_END
-            if self.stage == "ds" and self.job.inputs_written is None:
-                cause = "the code indexes a patch's attributes, which needs the job field `inputs_written`"
-                raise TranslationError(cause, self.b.origin)
+            end = min(4 * header.patch_words if self.stage == "hs" else self._patch_end(), at.PATCH_END)
             return [word for word in range(i64(0), end, 4) if may_be(fn, address, word)]
         return [
             word
@@ -131,12 +128,30 @@ class Attributes:
             if (header.writes(word) if output else header.reads(word)) and may_be(fn, address, word)
         ]
 
+    def _patch_end(self) -> i64:
+        """Only the control stage's header says how large a patch is. Its locations stop short of the vertices' own."""
+        written = self.job.inputs_written
+        if written is None:
+            cause = "the code indexes a patch's attributes, which needs the job field `inputs_written`"
+            raise TranslationError(cause, self.b.origin)
+        location: i64 = 0
+        for word in range(i64(at.GENERIC), i64(at.COLOURS), 4):
+            if self.header.reads(word):
+                location = location_of(word) + 1
+        while location in written and location < _LOCATIONS // 2:
+            location += 1
+        return 16 * (patch_location_of(0) + 1 - location)
+
     def _load(self, address: i64, vertex: Value, output: bool, patch: bool) -> Value:
         b, stage = self.b, self.stage
         if patch:
-            if stage != ("hs" if output else "ds") and stage != "hs":
+            if stage != "hs" and (stage != "ds" or output):
                 raise self._refusal(address, "read the patch")
-            if stage == "ds" and address >= at.PATCH_GENERIC and not self._patch_is_written(address):
+            if (
+                stage == "ds"
+                and address >= at.PATCH_GENERIC
+                and not self.varyings.is_written(patch_location_of(address))
+            ):
                 return ZERO
             port, component = self._patch_port(address)
             self.reads_other_outputs = self.reads_other_outputs or stage == "hs"
@@ -152,11 +167,6 @@ class Attributes:
             return b.load_output(port, component)
         self.reads_other_outputs = True
         return b.load_output(port, component, b.umin(vertex, b.const(port.vertices - 1)))
-
-    def _patch_is_written(self, address: i64) -> bool:
-        location = patch_location_of(address)
-        known = self.varyings.known(location, False)
-        return self.varyings.is_written(location) and (known is None or known.patch or self.job.inputs_written is None)
 
     def _load_input(self, address: i64, vertex: Value) -> Value:
         b = self.b

@@ -91,7 +91,8 @@ class Stage:
         shader, threads = self.shader, header.threads_per_primitive
         if header.stage == "vs":
             shader.vertex_block = True
-            if self.job.full_vertex_block and self.job.target == "spirv":
+            if self.job.xlate_layout and self.job.target == "spirv":
+                shader.scalar_inputs = True
                 shader.builtin(ports.CLIP_DISTANCE, True).keep = True
                 cull = shader.builtin(ports.CULL_DISTANCE, True)
                 cull.keep, cull.components = True, 1

@@ -17,9 +17,9 @@ from shaderlift.passes.waves.lanes import LaneRewriter
 class NativeWaves(LaneRewriter):
     """A wider subgroup holds several waves, in order. With no subgroups a lane is alone, but for a pixel's quad."""
 
-    def __init__(self, shader: Shader, old: Function, lanes: i64, crosses: bool) -> None:
+    def __init__(self, shader: Shader, old: Function, lanes: i64) -> None:
         super().__init__(shader, old, lanes)
-        self.by_derivatives = lanes < 4 and shader.stage == "ps" and crosses
+        self.by_derivatives = lanes < 4 and shader.stage == "ps"
         if self.by_derivatives:
             self.lanes = 1
 
