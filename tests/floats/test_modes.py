@@ -176,6 +176,23 @@ def test_multiplying_by_one_flushes():
     assert run(build, [(0x80000005, 0, 0), (0x800000, 0, 0)], 32) == [[0x80000000] * 2, [0x800000] * 2]
 
 
+@pytest.mark.parametrize("host", ["device", "unfused"])
+def test_a_product_with_a_constant_zero_keeps_its_sign_and_nan(host):
+    def build(b, operands):
+        return [b.fmul(operands[0], ops.ZERO, ops.KEEP), b.ffma(ops.ZERO, *operands[:2], ops.KEEP)]
+
+    negative, infinite = run(build, [(0xBF800000, 5, 0), (0x7F800000, 5, 0)], 32, **HOSTS[host])
+    assert negative == [0x80000000, 5]
+    assert np.isnan(np.array(infinite, np.uint32).view(np.float32)).all()
+
+
+def test_adding_a_constant_zero_changes_only_a_negative_zero():
+    def build(b, operands):
+        return [b.fadd(operands[0], ops.ZERO, ops.KEEP), b.fsub(operands[0], ops.ZERO, ops.KEEP)]
+
+    assert run(build, [(0x80000000, 0, 0), (0x80000001, 0, 0)], 32) == [[0, 0x80000000], [0x80000001] * 2]
+
+
 def test_soft_division_and_square_root_are_exact():
     check([(ops.FDIV, ops.KEEP), (ops.SQRT, ops.KEEP)], 64, softfloat64=True)
     check([(ops.RSQRT, ops.KEEP)], 64, ulps=1, softfloat64=True)

@@ -134,7 +134,15 @@ class ModeLowering(Rewriter):
         return denormals.compare(op, x, y).v
 
     def _arithmetic(self, op: i64, kind: i64, operands: list[Real], mode: i64, keep: bool) -> Value:
+        if op >= ops.FMUL and not mode & ops.LOOSE and _is_constant_zero(operands[1]):
+            # Some drivers take a product with a constant zero for +0, whatever the module asks.
+            product = _times_zero(operands[0], operands[1])
+            return product.v if op == ops.FMUL else self._arithmetic(ops.FADD, kind, [product, operands[2]], mode, keep)
         direction = mode & ops.ROUNDING
+        if op <= ops.FSUB and direction != ops.DOWNWARD and _is_constant_zero(operands[1]):
+            # ... and a sum with one for the other term, even if that is -0.
+            x, zero = operands[0], operands[1].top() ^ (SIGN if op == ops.FSUB else 0)
+            return x.with_top(soft.is_zero(x.bits()).pick(x.top() & zero, x.top())).v
         if not (direction or keep or self._needs_fusing(op, mode)):
             return self._native(op, kind, operands, mode)
         if self.plan.fused or op < ops.FMUL:
@@ -148,3 +156,11 @@ class ModeLowering(Rewriter):
         y = operands[1].v if len(operands) > 1 else -1
         z = operands[2].v if len(operands) > 2 else -1
         return self.b.build(op, kind, operands[0].v, y, z, 0, mode, 0xFFFFFFFF)
+
+
+def _is_constant_zero(x: Real) -> bool:
+    return x.b.fn.is_const(x.v) and soft.is_zero(x.bits()).v == ops.TRUE
+
+
+def _times_zero(x: Real, zero: Real) -> Real:
+    return x.constant(x.size_below(x.format.bias + 1).pick((x.top() ^ zero.top()) & SIGN, SIGN - 1))
