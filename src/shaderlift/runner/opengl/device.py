@@ -45,6 +45,8 @@ class OpenGLDevice:
             "subgroup": integer(gl.glGetIntegerv, _SUBGROUP_SIZE) if stages else 1,
             "subgroup_stages": [stage for stage, word in STAGES.items() if stages & constant(f"{word}_SHADER_BIT")],
             "sbuf_align": integer(gl.glGetIntegerv, gl.GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT),
+            "array_length": integer(gl.glGetIntegerv, gl.GL_MAX_TEXTURE_IMAGE_UNITS) // 2,
+            "storage_buffers": integer(gl.glGetIntegerv, gl.GL_MAX_FRAGMENT_SHADER_STORAGE_BLOCKS),
             "denormals": [],
             "float_controls": False,
             "int64": "GL_ARB_gpu_shader_int64" in extensions,

@@ -62,14 +62,18 @@ class Binder:
         for kind in ("uniform_buffers", "storage_buffers", "images", "textures"):
             for entry in names.get(kind, ()):
                 samplers = items.get((entry.get("sampler_set", 0), entry.get("sampler", -1)), [Sampler()])
-                for index, item in enumerate(items[entry["set"], entry["binding"]]):
+                # An array of textures and one of samplers make an array of all their pairs.
+                pairs = itertools.product(
+                    items[entry["set"], entry["binding"]], samplers[: entry.get("sampler_count", 1)]
+                )
+                for index, (item, sampler) in enumerate(pairs):
                     spellings = [f"{entry['name']}[{index}]", entry["name"]][: 1 if index else 2]
                     if kind.endswith("buffers"):
                         self._block(kind == "uniform_buffers", spellings, item)
                     elif kind == "images":
                         self._image(spellings, item)
                     else:
-                        self._texture(spellings, item, samplers[min(index, len(samplers) - 1)])
+                        self._texture(spellings, item, sampler)
 
     def _block(self, uniform: bool, names: list[str], item: Item) -> None:
         if not isinstance(item, BufferView):

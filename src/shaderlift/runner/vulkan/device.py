@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from shaderlift.runner.errors import RunError
 from shaderlift.runner.formats import parse_format
-from shaderlift.runner.vulkan.adapter import Adapter
+from shaderlift.runner.vulkan.adapter import Adapter, LogicalDevice
 from shaderlift.runner.vulkan.binding import Handle, Scope, ffi, vk
 from shaderlift.runner.vulkan.commands import Recorder
 from shaderlift.runner.vulkan.descriptors import bind
@@ -78,8 +78,12 @@ class VulkanDevice:
         self._probed = self._probed or probe_floats(self.adapter, self)
         return self._probed
 
+    def logical_device(self, passes: Sequence[Pass]) -> LogicalDevice:
+        """The device for these passes, made on first use."""
+        return self.adapter.device(need for work in passes for need in _needs(work))
+
     def run(self, passes: Sequence[Pass], read: Sequence[Resource]) -> Results:
-        device = self.adapter.device(need for work in passes for need in _needs(work))
+        device = self.logical_device(passes)
         scope = Scope(device.handle)
         try:
             return self._run(scope, device.queue, passes, read)
@@ -112,8 +116,8 @@ class VulkanDevice:
                 for run in range(work.timed_runs):
                     vk.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 2 * run)
                     recorder.record(work, pipeline, bound)
+                    recorder.barrier()  # Without it, lavapipe stamps a draw before it is rasterized.
                     vk.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 2 * run + 1)
-                    recorder.barrier()
         for resource in dict.fromkeys(read):
             resources.download(commands, resource)
         recorder.barrier()
