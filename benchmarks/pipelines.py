@@ -1,0 +1,76 @@
+"""What our modules cost the driver, beside vkd3d's of the same DXBC, with the driver's disk cache off.
+
+A driver may put off its work until a pipeline is first used, as lavapipe does, so that is timed too. Each pipeline is
+made once, since drivers also remember what they compiled earlier in a process.
+"""
+
+import argparse
+import os
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+
+from corpus import CASES
+from peer_modules import UnusableError, cached, differences, from_vkd3d, with_modules
+
+from shaderlift import TranslationError
+from shaderlift.runner.errors import RunError
+from shaderlift.runner.loading import load_case
+from shaderlift.runner.running import execute, prepare
+from shaderlift.runner.vulkan.device import VulkanDevice
+from shaderlift.runner.work import Pass
+
+
+def vkd3d_module(code: bytes) -> bytes:
+    import vkd3d
+
+    return vkd3d.Compilation(code)() if vkd3d.accepted([code])[0] else b""
+
+
+def seconds(device: VulkanDevice, work: Pass) -> tuple[float, float]:
+    """To create the pipeline, and to create it and run it once."""
+    device.logical_device([work])
+    start = time.perf_counter()
+    timing = device.run([work], []).timings[0]
+    return timing.pipeline, time.perf_counter() - start
+
+
+def measure(folder: Path, device: VulkanDevice, ours_first: bool) -> tuple[float, ...]:
+    case = load_case(folder / "case.json")
+    (work,) = prepare(case, device)
+    codes = [cached(job.code, partial(vkd3d_module, job.code)) for job in case.jobs]
+    ours = with_modules(work, work.modules, device)
+    theirs = with_modules(work, [from_vkd3d(case, *pair) for pair in zip(work.modules, codes, strict=True)], device)
+    first, second = (seconds(device, each) for each in ((ours, theirs) if ours_first else (theirs, ours)))
+    if differences(folder, execute(case, [theirs], device)):
+        raise UnusableError("vkd3d's result is wrong")
+    return (*first, *second) if ours_first else (*second, *first)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path, default=[CASES / "dxbc"])
+    folders = sorted(case.parent for folder in parser.parse_args().folders for case in folder.rglob("case.json"))
+    os.environ.update(MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0")
+    device = VulkanDevice()
+    device.probed_fields()  # Also starts the driver's compiler.
+    rows = {}
+    for folder in folders:
+        try:
+            rows[folder.name] = measure(folder, device, len(rows) % 2 == 0)
+        except (RunError, TranslationError, UnusableError) as error:
+            print(f"left out {folder.name}: {error}")
+    print(f"{device.adapter.name}: {len(rows)} of {len(folders)} pipelines")
+    for column, what in enumerate(("creation", "creation and first run")):
+        ours, theirs = (sum(row[at] for row in rows.values()) for at in (column, column + 2))
+        ratios = {name: row[column] / row[column + 2] for name, row in rows.items()}
+        worst = max(ratios, key=ratios.get)
+        print(
+            f"{what}: {1e3 * ours:.0f} ms, vkd3d {1e3 * theirs:.0f} ms, ratio {ours / theirs:.2f}; geometric mean "
+            f"{statistics.geometric_mean(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst})"
+        )
+
+
+if __name__ == "__main__":
+    main()
