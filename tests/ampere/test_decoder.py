@@ -45,7 +45,7 @@ def test_every_operation_that_decodes_has_a_handler_or_ends_a_block():
     ("word", "cause"),
     [
         (0x71FF, "unknown instruction"),
-        (0x7237, "IMMA is not supported"),
+        (0x723D, "BMMA is not supported"),
         (encode("FMUL R0, R1, R2") & ~(7 << 84), "this form of FMUL is not supported"),
         (encode("LDG.E R0, [R2.64]") | 7 << 73, "this form of LDG is not supported"),
         (encode("S2R R0, SR_PM0"), "system register"),

@@ -66,3 +66,23 @@ def test_matrix_products_of_other_formats(kind, depth):
     for half, row in enumerate(rows):
         a = np.concatenate([tile(2 * word + half) for word in range(words)], 2)
         assert (np.array(row, np.uint64).view(np.float32).reshape(-1, 8, 8) == a @ b.transpose(0, 2, 1)).all()
+
+
+def test_products_of_bytes_wrap_or_saturate():
+    words = np.array(INTEGERS, np.uint32)
+    small = "mma.sync.aligned.m8n8k16.row.col.s32.s8.u8.s32 {r, s}, {a}, {b}, {c, d};"
+    large = (
+        "mma.sync.aligned.m16n8k32.row.col.satfinite.s32.u8.s8.s32 {u, v, r, s}, {a, b, c, d}, {b, a}, {a, b, c, d};"
+    )
+    wrapped, saturated = (np.array(row, np.uint64).view(np.int32).reshape(-1, 8, 8) for row in run_ptx([small, large]))
+
+    def tile(registers, kind):
+        return np.concatenate([words[:, each].copy().view(kind).reshape(-1, 8, 16) for each in registers], 2).astype(
+            int
+        )
+
+    added = words[:, 2:].copy().view(np.int32).reshape(-1, 8, 8)
+    assert (wrapped == (tile([0], np.int8) @ tile([1], np.uint8).transpose(0, 2, 1) + added).astype(np.int32)).all()
+    exact = tile([1, 3], np.uint8) @ tile([1, 0], np.int8).transpose(0, 2, 1) + added
+    assert (saturated == exact.clip(-(2**31), 2**31 - 1)).all()
+    assert (saturated != exact).any()

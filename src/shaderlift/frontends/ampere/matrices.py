@@ -115,8 +115,53 @@ def lift_hmma(t: Thread, i: Instruction) -> None:
         t.set_reg(i.get(F.RD) + part, results[part])
 
 
+def _integer_routine(shader: Shader, left_signed: bool, right_signed: bool) -> Function:
+    """A word of an 8 x 16 matrix of bytes and a word of a 16 x 8 one give this lane's two sums."""
+    name = f"imma_8816_{'s8' if left_signed else 'u8'}_{'s8' if right_signed else 'u8'}"
+    known = shader.routine(name)
+    if known is not None:
+        return known
+    b = Builder(shader, 96, name)
+    left, right = b.parameter(U32), b.parameter(U32)
+    sums, step, lane = [b.temporary(ZERO), b.temporary(ZERO)], b.temporary(ZERO), b.lane_id()
+    b.begin_loop()
+    row = b.shuffle(left, b.ior(b.masked(lane, ~3), b.get(step)))
+    for side in range(2):
+        column = b.shuffle(right, b.offset(b.ior(b.shl(b.masked(lane, 3), b.const(3)), b.get(step)), 4 * side))
+        for byte in range(4):
+            product = b.imul(b.field(row, 8 * byte, 8, left_signed), b.field(column, 8 * byte, 8, right_signed))
+            b.set(sums[side], b.iadd(b.get(sums[side]), product))
+    b.set(step, b.offset(b.get(step), 1))
+    b.break_if(b.ieq(b.get(step), b.const(4)))
+    b.end_loop()
+    b.take(step)
+    return b.finish_routine([b.take(total) for total in sums])
+
+
+def lift_imma(t: Thread, i: Instruction) -> None:
+    b = t.b
+    t.branch_on_guard()
+    routine = _integer_routine(t.shader, i.get(F.IMMA_A_TYPE) != 0, i.get(F.IMMA_B_TYPE) != 0)
+    halves: i64 = 2 if i.get(F.IMMA_SHAPE) else 1
+    sums: list[Value] = [ZERO] * (2 * halves)
+    for word in range(1 + i.get(F.MMA_K16)):
+        for half in range(halves):
+            pair = b.call(routine, [t.reg(i.get(F.RA) + halves * word + half), t.reg(i.get(F.RB) + word)])
+            sums[2 * half], sums[2 * half + 1] = b.iadd(sums[2 * half], pair[0]), b.iadd(sums[2 * half + 1], pair[1])
+    for part in range(len(sums)):
+        product, added = sums[part], t.reg(i.get(F.RC) + part)
+        total = b.iadd(product, added)
+        if i.flag(F.IMMA_SAT):
+            overflows = b.slt(b.iand(b.ixor(total, product), b.ixor(total, added)), ZERO)
+            total = b.select(overflows, b.offset(b.shr(added, b.const(31)), 0x7FFFFFFF), total)
+        sums[part] = total
+    for part in range(len(sums)):
+        t.set_reg(i.get(F.RD) + part, sums[part])
+
+
 HANDLERS: Final[dict[int, Handler]] = {
     operations.LDSM: lift_ldsm,
     operations.MOVM: lift_movm,
     operations.HMMA: lift_hmma,
+    operations.IMMA: lift_imma,
 }

@@ -137,5 +137,7 @@ LDGSTS: Final = 128
 LDGDEPBAR: Final = 129
 R2UR: Final = 130
 REDUX: Final = 131
+IMMA: Final = 132
+PMTRIG: Final = 133
 
-OPERATION_COUNT: Final = 132
+OPERATION_COUNT: Final = 134

@@ -30,6 +30,8 @@ _ZERO_REGISTER: Final = 255
 _REDUX_SUM: Final = 3
 _REDUX_MIN: Final = 4
 _BARRIER_AND: Final = 1
+_COUNT_IN_REGISTER: Final = 4
+_CLOCK_LOW: Final = 80
 
 
 def _ballot(t: Thread, p: Value) -> Value:
@@ -171,8 +173,9 @@ def lift_bar(t: Thread, i: Instruction) -> None:
     b = t.b
     if t.program.stage != "cs":
         raise t.refusal("only a compute shader has barriers")
-    if 0 < i.get(F.BARRIER_THREADS) < t.shader.threads():
-        raise t.refusal("a barrier for part of a workgroup is not supported")
+    threads = b.fn.bits(t.reg(i.get(F.RB))) if i.form.layout == _COUNT_IN_REGISTER else i.get(F.BARRIER_THREADS)
+    if threads and threads < t.shader.threads():
+        raise t.refusal("a barrier that may be for part of a workgroup is not supported")
     t.branch_on_guard()
     if not i.get(F.BARRIER_MODE):
         workgroup_barrier(t)
@@ -206,11 +209,15 @@ def lift_s2r(t: Thread, i: Instruction) -> None:
 
 def lift_cs2r(t: Thread, i: Instruction) -> None:
     number = i.get(F.SYSTEM_REGISTER)
-    t.set_reg(i.get(F.RD), _system_register(t, number))
-    if i.flag(F.SYSTEM_PAIR):
-        if number != _ZERO_REGISTER:
-            raise t.refusal("this pair of system registers has no meaning on a host")
-        t.set_reg(i.get(F.RD) + 1, ZERO)
+    b = t.b
+    if not i.flag(F.SYSTEM_PAIR):
+        t.set_reg(i.get(F.RD), _system_register(t, number))
+        return
+    if number != _ZERO_REGISTER and number != _CLOCK_LOW:
+        raise t.refusal("this pair of system registers has no meaning on a host")
+    pair = b.emit(ops.CLOCK, ops.PARTS) if number == _CLOCK_LOW else NONE
+    for part in range(i64(2)):
+        t.set_reg(i.get(F.RD) + part, b.extract(pair, part) if pair else ZERO)
 
 
 def lift_bmov_read(t: Thread, i: Instruction) -> None:
@@ -245,5 +252,6 @@ HANDLERS: Final[dict[int, Handler]] = {
     operations.DEPBAR: lift_nothing,
     operations.LDGDEPBAR: lift_nothing,
     operations.ERRBAR: lift_nothing,
+    operations.PMTRIG: lift_nothing,
     operations.CCTL: lift_nothing,
 }

@@ -133,6 +133,7 @@ def _surface(operation: str, text: str, bound: str, bindless: str) -> tuple[tupl
 
 
 ROWS: Final[dict[int, tuple[Row, ...]]] = {
+    0x001: (("PMTRIG", "4", "PMTRIG $if<EVENTS %x>"),),
     0x002: (("MOV", SECOND, "MOV $d, {x:u}<QUAD_LANES ,_%x~15>"),),
     0x003: (("P2R", SECOND, "P2R$byte $d, PR, {a:u}, {x:s}"),),
     0x004: (("R2P", SECOND, "R2P PR, {a:u}$byte, {x:u}"),),
@@ -218,6 +219,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
         ("HFMA2_MMA", EITHER, "HFMA2.MMA$fmz$sat $d, {a:m}, {b:m}, {c:m}<HALF_RELU=0>"),
         ("HFMA2_MMA", EITHER, "HFMA2.MMA$fmz.RELU $d, {a:m}, {b:m}, {c:m}<HALF_RELU=1><SAT=0><PP=7>"),
     ),
+    0x037: (("IMMA", "1", "IMMA<MMA_K16,IMMA_SHAPE:.8816/?/?/?/.16816/.16832><IMMA_A_TYPE:.U8/.S8><IMMA_B_TYPE:.U8/.S8><IMMA_SAT:.SAT> $d, {a:u}.ROW, {b:u}.COL, $rc<IMMA_SPARSE_AND_ORDER=4><IMMA_NIBBLES=0><PP=0>"),),
     0x038: (("I2I", SECOND, "I2I$narrow.S32.SAT $d, {x:s}"),),
     0x039: (("I2IP", SECOND, "I2IP$narrow.S32.SAT $d, {a:s}, {b:s}, {c:s}<PACK_PART:/.H1><NARROW_BITS=0><PACK_SATURATION=0>"),),
     0x03A: (("MOVM", "1", "MOVM.16.MT88 $d, $ra<MATRIX_ELEMENT=0><MATRIX_LAYOUT=0>"),),
@@ -302,6 +304,8 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
     0x11C: (("B2R", "1", "B2R.RESULT $d<PU ,_%P~7><BARRIER_STATE=1>"),),
     0x11D: (
         ("BAR", "5", "BAR.SYNC$defer $barrier<BARRIER_MODE=0>"),
+        ("BAR", "2", "BAR.SYNC$defer $rb<BARRIER_THREADS ,_%x~0><BARRIER_MODE=0>"),
+        ("BAR", "4", "BAR.SYNC$defer <BARRIER %x>, $rb<BARRIER_MODE=0>"),
         ("BAR", "5", "BAR.RED<BARRIER_REDUCTION:.POPC/.AND/.OR>$defer $barrier, $pp<BARRIER_MODE=2>"),
     ),
     0x120: (("AL2P", "4", "AL2P$io$count $d, <RA %R,_~255><ATTRIBUTE_OFFSET %s>"),),
@@ -415,9 +419,10 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
     ),
     0x18F: (
         ("CCTL", "4", "CCTL<CACHE:/.U/.C/.I>.IVALL<CACHE_OPERATION=4><RA=255><IMMEDIATE=0><WIDE_ADDRESS=0>"),
-        ("CCTL", "4", "CCTL$e<CACHE:/.U/.C/.I><CACHE_OPERATION:.PF1/.PF2/.WB/.IV/?/?/?/?/?/.PML2/.DML2> [$ra<IMMEDIATE +%s~0>]"),
-        ("CCTL", "6u", "CCTL$e<CACHE:/.U/.C/.I><CACHE_OPERATION:.PF1/.PF2/.WB/.IV/?/?/?/?/?/.PML2/.DML2> [$ra+<URB %U>]"),
+        ("CCTL", "4", "CCTL$e<CACHE:/.U/.C/.I><CACHE_OPERATION:.PF1/.PF2/.WB/.IV/?/?/?/?/?/.PML2/.DML2/.RML2> [$ra<IMMEDIATE +%s~0>]"),
+        ("CCTL", "6u", "CCTL$e<CACHE:/.U/.C/.I><CACHE_OPERATION:.PF1/.PF2/.WB/.IV/?/?/?/?/?/.PML2/.DML2/.RML2> [$ra+<URB %U>]"),
     ),
+    0x190: (("CCTL", "4", "CCTLL<CACHE_OPERATION:.PF1/.PF2/.WB/.IV> [$ra$offset]"),),
     0x192: (("MEMBAR", "4", "MEMBAR<FENCE_ORDER:.SC/.ALL//.MMIO><FENCE_SCOPE:.CTA/.SM/.GPU/.SYS/?/.VC>"),),
     0x1A1: (
         ("MATCH", "1", "MATCH.ALL<MATCH_PAIR:.U64> $pu, $d, $ra<MATCH_ANY=0>"),
@@ -483,11 +488,11 @@ UNIFORM_TWINS: Final = {
 
 # Opcodes that the chip has and we refuse, so that the refusal can name them.
 REFUSED: Final = {
-    0x001: "PMTRIG", 0x00D: "CSMTEST", 0x037: "IMMA", 0x03D: "BMMA", 0x03F: "DMMA", 0x0B8: "ULDC from an address",
+    0x00D: "CSMTEST", 0x03D: "BMMA", 0x03F: "DMMA", 0x0B8: "ULDC from an address",
     0x0BA: "UF2FP", 0x0BC: "UCLEA", 0x11E: "R2B", 0x11F: "SETCTAID", 0x127: "ISBEWR", 0x143: "CALL.ABS", 0x14A: "JMP",
     0x14C: "JMX", 0x14E: "LEPC", 0x152: "RPCMOV", 0x153: "RPCMOV", 0x154: "RPCMOV", 0x157: "BMOV.64", 0x159: "JMXU",
     0x162: "TEX with a header table", 0x165: "TLD4 with a header table", 0x168: "TLD with a header table",
     0x16B: "TMML with a header table", 0x16E: "TXD with a header table", 0x171: "TXQ with a header table",
-    0x172: "FOOTPRINT", 0x173: "FOOTPRINT", 0x174: "FOOTPRINT", 0x190: "CCTLL", 0x191: "CCTLT", 0x1B0: "ARRIVES",
+    0x172: "FOOTPRINT", 0x173: "FOOTPRINT", 0x174: "FOOTPRINT", 0x191: "CCTLT", 0x1B0: "ARRIVES",
     0x1B3: "SUQUERY", 0x1C0: "GETLMEMBASE", 0x1C1: "SETLMEMBASE",
 }
