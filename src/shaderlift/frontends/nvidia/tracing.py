@@ -83,7 +83,7 @@ class Trace:
         self._steps: i64 = 0
         self._choices: list[tuple[Value, i64]] = []
         self._leaves: list[_Leaf] = []
-        self._in_earlier_trip = False
+        self._in_earlier_trip = False  # Conditions had other values there, so none that is known applies.
         self._split_on: Value = NONE
         self._split_ways: i64 = 0
         if not self._search():
@@ -106,7 +106,6 @@ class Trace:
         while pending:
             self._choices = pending.pop()
             self._leaves = []
-            self._in_earlier_trip = False
             texture = self._field(self.value, False, 0)
             sampler = texture if texture < 0 or self.textures_only else self._field(self.value, True, 0)
             if sampler == _SPLIT:
@@ -125,6 +124,12 @@ class Trace:
 
     def _field(self, v: Value, sampler: bool, depth: i64) -> i64:
         """The truth table of the sampler's or the texture's bits of `v`."""
+        in_earlier_trip = self._in_earlier_trip
+        table = self._table(v, sampler, depth)
+        self._in_earlier_trip = in_earlier_trip
+        return table
+
+    def _table(self, v: Value, sampler: bool, depth: i64) -> i64:
         fn = self.fn
         v = self._source(v) if depth < _MOST_DEPTH else _LOST
         if v < 0:
