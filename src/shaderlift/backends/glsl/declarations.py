@@ -5,7 +5,7 @@ from typing import Any, Final, final
 from librt.strings import BytesWriter, read_u32_le
 from mypy_extensions import i64
 
-from shaderlift.backends.glsl.kinds import UINT, type_name, write_constant
+from shaderlift.backends.glsl.kinds import type_name, write_constant
 from shaderlift.backends.glsl.module import Module, Pair, lacks
 from shaderlift.backends.glsl.tables.interface import FORMATS, OUTPUT_TOPOLOGIES, TESSELLATION_OUTPUTS
 from shaderlift.ir import ports, resources
@@ -199,16 +199,18 @@ class Declarations:
 
     def _array(self, array: Resource) -> str:
         name = self.module.names[array.index].decode()
+        kind = self.module.word_kinds[array.index]
+        word = type_name(kind, 1).decode()
         if array.kind != resources.TABLE:
-            declared = f"{type_name(self.module.word_kinds[array.index], 1).decode()} {name}[{max(array.words, 1)}];"
+            declared = f"{word} {name}[{max(array.words, 1)}];"
             return "shared " + declared if array.kind == resources.SHARED else declared
         words = BytesWriter()
         for index in range(len(array.data) // 4):
             if index:
                 words.append(44)
             words.write(b" " if index % _TABLE_WORDS_IN_A_LINE else b"\n    ")
-            write_constant(words, i64(read_u32_le(array.data, index * 4)), UINT)
-        return f"const uint {name}[] = uint[]({words.getvalue().decode() or '0u'});"
+            write_constant(words, i64(read_u32_le(array.data, index * 4)), kind)
+        return f"const {word} {name}[] = {word}[]({words.getvalue().decode() or '0u'});"
 
 
 def _opaque_type(image: Resource, family: str) -> str:

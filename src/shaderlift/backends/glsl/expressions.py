@@ -217,7 +217,7 @@ class ExpressionWriter(Plan):
             is_sum = fn.op(addend) == ops.FFMA or fn.op(addend) == ops.FADD or fn.op(addend) == ops.FMUL
             return forms.ADDED_LAST if is_sum and self.flags[self.source[addend]] & INLINED else forms.NOT_FUSED
         if op == ops.SELECT and not self._is_splat(v, 0):
-            return forms.MIX
+            return forms.CHOOSE if is_integer(self.kind[v]) else forms.MIX
         if ops.FMIN <= op <= ops.FSAT and not self.shader.special_floats:
             return forms.PLAIN_MIN if op == ops.FMIN else forms.PLAIN_MAX if op == ops.FMAX else forms.PLAIN_CLAMP
         if (op == ops.DDX or op == ops.DDY) and fn.detail(v):
@@ -251,16 +251,13 @@ class ExpressionWriter(Plan):
                     kind += own - OWN
                 elif kind & KIND_MASK == REAL:
                     kind += self.real_kind(fn.arg(v, position)) - REAL
-                elif position == 0 and fn.op(v) == ops.SELECT and form is not forms.MIX:
-                    kind += MUST_BE_SCALAR
                 self.operands(v, position, kind, hole >> 4)
             out.write(template.pieces[index + 1])
         if template.level < level:
             out.append(CLOSE)
         if form.needs:
-            kind = form.operands[0] & KIND_MASK
             self.module.provide(
-                fn.op(v), form.needs, self.real_kind(fn.arg(v, 0)) if kind == REAL else kind, self.width[v]
+                fn.op(v), form.needs, self.real_kind(fn.arg(v, 0)) if own == BOOL else own, self.width[v]
             )
 
     def _write_as_subtraction(self, v: Value, op: i64, level: i64) -> bool:

@@ -74,6 +74,7 @@ def _by_op() -> list[Form | None]:
 
 FORMS: Final = _by_op()
 MIX: Final = Form(VARIANTS["mix"])
+CHOOSE: Final = Form(VARIANTS["choose"])
 NOT_FUSED: Final = Form(VARIANTS["not fused"])
 ADDED_LAST: Final = Form(VARIANTS["added last"])
 PLAIN_MIN: Final = Form(VARIANTS["min"])

@@ -93,11 +93,12 @@ def _float_text(bits: i64) -> bytes:
     if text is None:
         if len(_KNOWN_FLOATS) >= _MOST_KNOWN_FLOATS:
             _KNOWN_FLOATS.clear()
-        text = _KNOWN_FLOATS[bits] = _shortest_float(bits).encode()
+        text = _KNOWN_FLOATS[bits] = float_literal(bits).encode()
     return text
 
 
-def _shortest_float(bits: i64) -> str:
+def float_literal(bits: i64) -> str:
+    """The shortest text that gives these bits."""
     exponent = bits >> 23 & 255
     # Compilers flush denormal literals, and some read -0.0 as 0.
     if exponent == 255 or (exponent == 0 and bits != 0):

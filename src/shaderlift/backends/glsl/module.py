@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.strings import read_u32_le
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -65,7 +66,7 @@ class Module:
         self.routine_names = [self.identifier(b"fn_", routine.name) for routine in shader.routines]
         self.pairs: list[Pair] = []
         self.pairs_by_use: dict[int, Pair] = {}
-        self.word_kinds = vec[i64]([kinds.UINT] * len(shader.resources))
+        self.word_kinds = vec[i64]([_table_kind(resource.data) for resource in shader.resources])
         self.volatile = vec[i64]([0] * len(shader.resources))
         self.defers_discard = False  # A discarded fragment runs on, for its neighbours' derivatives.
         self.streams = False
@@ -99,7 +100,7 @@ class Module:
         key = (op * 8 + kind) * 8 + width
         if key not in self.helpers:
             if needs in HELPERS:
-                self.helpers[key] = HELPERS[needs].replace("$", kinds.type_name(kind, width).decode())
+                self.helpers[key] = _instantiate(HELPERS[needs], kind, width)
             else:
                 self.require(needs)
 
@@ -199,6 +200,24 @@ class Module:
 
 
 _UNUSED: Final = Variable(b"", kinds.FLOAT, 4)
+
+
+def _table_kind(data: bytes) -> i64:
+    """FLOAT if every word looks like one, so that the table is written in decimals."""
+    kind: i64 = kinds.UINT
+    for at in range(0, len(data) - 3, 4):
+        word = i64(read_u32_le(data, at))
+        if word and not 90 < word >> 23 & 255 < 160:
+            return kinds.UINT
+        kind = kinds.FLOAT if word else kind
+    return kind
+
+
+def _instantiate(helper: str, kind: i64, width: i64) -> str:
+    before, _, rest = helper.partition("[")
+    repeated, _, after = rest.partition("]")
+    lanes = ", ".join([repeated.replace("@", lane) for lane in "xyzw"[:width]]) if repeated else ""
+    return (before + lanes + after).replace("$", kinds.type_name(kind, width).decode()).replace("#", str(width))
 
 
 def _use_of(fn: Function, v: Value) -> i64:

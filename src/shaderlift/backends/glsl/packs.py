@@ -12,7 +12,7 @@ from mypy_extensions import i64
 
 from shaderlift.backends.glsl.facts import ALIASED, MERGED, TRANSPARENT, Facts
 from shaderlift.backends.glsl.forms import FORMS, MUST_BE_SCALAR, Form
-from shaderlift.backends.glsl.kinds import BOOL, is_integer
+from shaderlift.backends.glsl.kinds import BOOL
 from shaderlift.backends.glsl.module import Module
 from shaderlift.ir import ops
 from shaderlift.ir.function import TRAITS, Function, Value
@@ -106,9 +106,8 @@ class Packs(Facts):
                 continue
             if form.operands[position] & MUST_BE_SCALAR:
                 return False
-            if position == 0 and fn.op(leader) == ops.SELECT:
-                if is_integer(self.kind[leader]) or self.kind[leader] == BOOL:
-                    return False  # `mix` takes these only from GLSL 4.50 on.
+            if fn.op(leader) == ops.SELECT and self.kind[leader] == BOOL:
+                return False
             varies = True
             if one_source or (alike and not fn.is_const(first) and self._may_pack(first)):
                 natural += 1

@@ -24,7 +24,7 @@ from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 
-_OPS_IN_A_STATEMENT: Final = 6  # Also bounds the writer's recursion.
+_OPS_IN_A_STATEMENT: Final = 7  # Also bounds the writer's recursion.
 _NEVER: Final = 2  # Added to a value's references, to keep it in a variable.
 
 # The words of a statement's record.
@@ -80,9 +80,7 @@ class Plan(Packs):
         if self._can_inline(v, traits):
             self.flags[v] |= INLINED
             self.statement, self.lazy = self.reader[v] >> 1, self.reader[v] & 1
-            self.statements[self.statement + _ROOM] -= (
-                0 if op == ops.FNEG else 2 if op == ops.SELECT or op == ops.FDOT or op == ops.FFMA else 1
-            )
+            self.statements[self.statement + _ROOM] -= self._length(v)
             self.scope = fn.scope(v)
             self.pinned = False
         else:
@@ -99,6 +97,15 @@ class Plan(Packs):
                 fn.arg(a, position), self.operand(b, position), self.operand(c, position), self.operand(d, position)
             )
 
+    def _length(self, v: Value) -> i64:
+        """Roughly how much of a line the op takes."""
+        op = self.fn.op(v)
+        if op == ops.FNEG:
+            return 1 if self.fn.op(self.fn.arg(v, 0)) == ops.FNEG else 0
+        if ops.SAMPLE <= op <= ops.IMAGE_LOAD:
+            return 3
+        return 2 if op == ops.SELECT or op == ops.FDOT or op == ops.FFMA else 1
+
     def is_swap_loop(self, v: Value) -> bool:
         """GLSL's atomic minimum and maximum take their signedness from the memory's type."""
         op, operation = self.fn.op(v), self.fn.detail(v)
@@ -111,7 +118,9 @@ class Plan(Packs):
             return False
         fn = self.fn
         statement = self.reader[v] >> 1
-        if self.statements[statement + _ROOM] <= 0 or (self.is_exact(v) and not self.statements[statement + _DECLARES]):
+        if self.statements[statement + _ROOM] < self._length(v) or (
+            self.is_exact(v) and not self.statements[statement + _DECLARES]
+        ):
             return False
         if traits & (ops.READS | ops.CONVERGENT):
             if self.statements[statement + _EPOCH] != self.epoch[v] or (traits & ops.CONVERGENT and self.reader[v] & 1):

@@ -68,6 +68,8 @@ class StatementWriter(TextureWriter):
         if op < ops.LOAD_UNIFORM and op != ops.CALL:
             self._define(v)
         elif op == ops.STORE_OUTPUT:
+            if self.fn.origin(v) < 0:  # Outputs are often stored after the guest's last instruction.
+                self.at = self.fn.arg(v, 1)
             self.begin_line()
             self.component(v)
             self.out.write(b" = ")

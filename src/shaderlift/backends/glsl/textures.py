@@ -135,18 +135,17 @@ class TextureWriter(AccessWriter):
         self.argument(bias, FLOAT)
 
     def _coordinates_and_reference(self, coordinates: Value, reference: Value) -> None:
-        out = self.out
         count = self.fn.count(coordinates)
-        joined = reference != NONE and count < 4
-        out.write(b", ")
-        if joined:
-            out.write(b"vec4(" if count == 3 else b"vec3(")
-        self.vector(coordinates, FLOAT)
-        if joined and count == 1:
-            out.write(b", 0.0")
-        self.argument(reference, FLOAT)
-        if joined:
-            out.append(CLOSE)
+        if not reference or count == 4:
+            self.argument(coordinates, FLOAT)
+            self.argument(reference, FLOAT)
+            return
+        self.out.write(b", ")
+        x, y = self.fn.arg(coordinates, 0), self.element(coordinates, 1) or ZERO
+        if count == 3:
+            self.column(x, y, self.fn.arg(coordinates, 2), reference, FLOAT)
+        else:
+            self.column(x, y, reference, NONE, FLOAT)
 
     def _gather(self, v: Value) -> None:
         fn = self.fn

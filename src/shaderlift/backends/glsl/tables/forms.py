@@ -36,7 +36,7 @@ _BASIC = "GL_KHR_shader_subgroup_"
 
 # fmt: off
 ROWS = (
-    Row(o.SELECT, "bnn>n", "?", "{0:C} ? {1:O} : {2:O}"),
+    Row(o.SELECT, "Bnn>n", "?", "{0:C} ? {1:O} : {2:O}"),
     Row(o.NOT, "b>b", "U", "!{0:P}", ""),
     Row(o.AND, "bb>b", "&", "{0:&} && {1:&}", ""),
     Row(o.OR, "bb>b", "O", "{0:B} || {1:B}", ""),
@@ -133,6 +133,7 @@ ROWS = (
 # Other spellings, which the writer chooses by an op's detail or operands.
 VARIANTS = {
     "mix": Row(o.SELECT, "bnn>n", "P", "mix({2}, {1}, {0})"),
+    "choose": Row(o.SELECT, "bnn>n", "P", "choose({0}, {1}, {2})", needs="choose"),
     "not fused": Row(o.FFMA, "XXX>x", "A", "{0:M} * {1:U} + {2:M}"),
     "added last": Row(o.FFMA, "XXX>x", "A", "{2:A} + {0:M} * {1:U}"),
     "min": Row(o.FMIN, "xX>x", "P", "min({0}, {1})"),
@@ -154,11 +155,13 @@ VARIANTS = {
     "not fleu": Row(o.FLEU, "xx>b", "C", "{0:A} > {1:A}", mirrored="{1:A} < {0:A}"),
 }
 
-# GLSL leaves min, max and clamp of a NaN open. `$` is the operands' type.
+# GLSL leaves min, max and clamp of a NaN open. `mix` takes integers only from 4.50 on.
+# `$` is the operands' type, `#` their width, and what is in square brackets is repeated for each lane `@`.
 HELPERS = {
     "nmin": "$ nmin($ a, $ b) { return mix(mix(min(a, b), a, isnan(b)), b, isnan(a)); }",
     "nmax": "$ nmax($ a, $ b) { return mix(mix(max(a, b), a, isnan(b)), b, isnan(a)); }",
-    "saturate": "$ saturate($ x) { return mix(clamp(x, $(0), $(1)), $(0), isnan(x)); }",
+    "saturate": "$ saturate($ x) { return mix(clamp(x, 0.0, 1.0), $(0.0), isnan(x)); }",
+    "choose": "$ choose(bvec# c, $ a, $ b) { return $([c.@ ? a.@ : b.@]); }",
     "lessOrGreater": "bool lessOrGreater($ a, $ b) { return a < b || a > b; }",
     "umulHigh": "$ mulHigh($ a, $ b) { $ high, low; umulExtended(a, b, high, low); return high; }",
     "imulHigh": "$ mulHigh($ a, $ b) { $ high, low; imulExtended(a, b, high, low); return high; }",
