@@ -62,7 +62,7 @@ def code_object(source, wave, level):
     ]
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "program.co")
-        flags = [f"-O{level}", "-ffp-contract=off", "-w", "-o", output, "-"]
+        flags = [f"-O{level}", "-ffp-contract=off", "-fno-strict-aliasing", "-w", "-o", output, "-"]
         _run(tool("clang"), *device, *chip, *flags, data=(PRELUDE + source).encode())
         return output.read_bytes()
 
