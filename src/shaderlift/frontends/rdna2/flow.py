@@ -9,7 +9,7 @@ from shaderlift.frontends.rdna2 import opcodes
 from shaderlift.frontends.rdna2 import program as ends
 from shaderlift.frontends.rdna2.code import Code
 from shaderlift.frontends.rdna2.decoder import DPP16, Inst
-from shaderlift.frontends.rdna2.operands import EXEC, ZERO
+from shaderlift.frontends.rdna2.operands import EXEC, NULL, ZERO
 from shaderlift.frontends.rdna2.program import Block, Program
 from shaderlift.frontends.rdna2.survey import Survey
 from shaderlift.limits import MAX_INSTRUCTIONS, too_large
@@ -66,7 +66,7 @@ class _Explorer:
     def _scan(self, offset: i64) -> None:
         inst = self.inst
         program = self.program
-        tests_mask = False
+        tested: i64 = -1  # The mask of which SCC says whether it is empty.
         while True:
             mark = self.marks.add(offset, _STARTS)
             if mark == _STARTS:
@@ -85,12 +85,15 @@ class _Explorer:
                 raise too_large("instructions", MAX_INSTRUCTIONS)
             role = inst.opcode.role
             if opcodes.END <= role <= opcodes.SET_PC:
-                self._end_block(role, tests_mask)
+                self._end_block(role, tested)
                 return
             if role != opcodes.PLAIN or inst.form >= DPP16:
                 self.survey.note(inst)
             if opcodes.SOP2 <= inst.opcode.format <= opcodes.SOPC and not inst.opcode.is_move:
-                tests_mask = inst.opcode.narrows_mask and inst.opcode.dst * 32 == program.wave and inst.src1 < ZERO
+                is_mask = inst.opcode.narrows_mask and inst.opcode.dst * 32 == program.wave and inst.src1 < ZERO
+                tested = inst.dst if is_mask else -1
+            elif tested == EXEC and role != opcodes.PLAIN:
+                tested = NULL  # EXEC may have changed since.
             offset += inst.size
 
     def _refuse(self, cause: str) -> None:
@@ -98,7 +101,7 @@ class _Explorer:
         block.cause = cause
         self.enders[block.last] = block
 
-    def _end_block(self, role: i64, tests_mask: bool) -> None:
+    def _end_block(self, role: i64, tested: i64) -> None:
         inst = self.inst
         block = Block(ends.END, inst.offset, inst.offset + inst.size)
         self.enders[block.last] = block
@@ -108,9 +111,8 @@ class _Explorer:
             block.successors = [target]
         elif role == opcodes.BRANCH:
             no_lanes = inst.opcode.key == opcodes.S_CBRANCH_EXECZ
-            if (no_lanes or (tests_mask and inst.opcode.key == opcodes.S_CBRANCH_SCC0)) and self._kills(
-                target, no_lanes
-            ):
+            is_empty = no_lanes or (tested >= 0 and inst.opcode.key == opcodes.S_CBRANCH_SCC0)
+            if is_empty and self._kills(target, no_lanes or tested == EXEC):
                 block.kind = ends.KILL
                 block.successors = [block.end]
                 block.targets = [target]
@@ -168,7 +170,6 @@ class _Explorer:
             else:
                 block = self.enders[lasts[position]]
             block.start = start
-            block.index = index
             program.blocks.append(block)
             program.block_at[start] = block
 

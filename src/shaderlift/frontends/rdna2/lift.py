@@ -8,6 +8,7 @@ from shaderlift.frontends.rdna2.container import open_code, stated_wave
 from shaderlift.frontends.rdna2.flow import read_program
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.resolve import resolve
+from shaderlift.frontends.rdna2.tails import merge_tails
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.masks import Placeholders, simplify_masks
@@ -19,6 +20,8 @@ def lift(code: bytes, job: Job) -> Shader:
     source, job = open_code(code, job)
     wave = stated_wave(job)
     program = read_program(source, wave or 64)
+    if len(program.blocks) > 2 and not program.sets_mode:
+        merge_tails(program)
     if job.stage == "cs" or not job.stage:
         from shaderlift.frontends.rdna2.compute import lift_compute
 

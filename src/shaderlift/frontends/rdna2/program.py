@@ -23,7 +23,6 @@ REFUSED: Final = 8  # At an instruction that cannot be decoded or followed, for 
 class Block:
     def __init__(self, kind: i64, last: i64, end: i64) -> None:
         self.kind = kind
-        self.index: i64 = 0
         self.start: i64 = last
         self.last = last  # The offset of the instruction that ends it; `end` for FALL.
         self.end = end
@@ -39,7 +38,7 @@ class Program:
     def __init__(self, code: Code, wave: i64) -> None:
         self.code: Final = code
         self.wave: Final = wave
-        self.blocks: list[Block] = []  # By rising offset.
+        self.blocks: list[Block] = []  # By rising offset, until tails are merged.
         self.block_at: dict[int, Block] = {}
         self.instructions: i64 = 0
         # Instructions after which an SGPR holds the index into a jump table, and that SGPR.

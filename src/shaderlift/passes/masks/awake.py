@@ -21,6 +21,8 @@ from shaderlift.passes.masks.idle import IdleWalk
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, UNSURE, VARYING, Truth
 
 _MOST_ROUNDS: Final = 16
+_DEEPEST_SELECTOR: Final = 12
+_UNKNOWN: Final = -1
 _UNIFORM: Final = SCALAR | AGREED
 
 
@@ -30,7 +32,15 @@ def analyse(facts: Facts) -> bool:
     for _ in range(_MOST_ROUNDS):
         if not walk.run():
             return False
-        if facts.settled:
+        if facts.settled and not walk.has_put_off:
+            return True
+        walk.is_guessing = False
+    return False
+
+
+def _has_loop(facts: Facts) -> bool:
+    for v in range(facts.fn.size):
+        if facts.uses[v] and facts.fn.op(v) == ops.LOOP:
             return True
     return False
 
@@ -58,10 +68,14 @@ class _AwakeWalk:
         self.path: Truth = ALWAYS
         self.constructs: Final[list[_Construct]] = []
         self.loops: Final[list[_Construct]] = []
+        self.joins: Final[dict[int, _Construct]] = {}  # The ifs and switches that have ended, by their end.
         self.wrong = vec[i64]()  # Values that reach an effect where they may be invalid.
         self.kept_more = False
         self.waterfall_end: Value = NONE  # Masked reads before this have been checked, with the first of their group.
         self.is_first_round = True
+        # Following idle lanes is the costly part, so a first round only learns of the phis at loops' heads.
+        self.is_guessing = _has_loop(facts)
+        self.has_put_off = False
 
     def run(self) -> bool:
         """One round. False if the analysis cannot go on."""
@@ -89,8 +103,9 @@ class _AwakeWalk:
                     facts.verdicts[v] &= KEPT | f.BY_QUADS | f.CHANGES | f.NOT_SCALAR | f.DIVERGES
             facts.truths[TRUE] = ALWAYS
             facts.culprits.clear()
+            self.joins.clear()
         facts.settled = True
-        self.is_first_round = self.kept_more = False
+        self.is_first_round = self.kept_more = self.has_put_off = False
         self.path = ALWAYS
         self.wrong = vec[i64]()
         self.waterfall_end = NONE
@@ -108,16 +123,22 @@ class _AwakeWalk:
         facts, fn = self.facts, self.fn
         work = self.wrong[:]
         seen: set[int] = set()
+        needed: list[int] = []
+        culprits: list[int] = []
         while len(work):
             work, v = pop(work)
             if v in seen or not facts.is_tainted(v):
                 continue
             seen.add(v)
             is_vote = fn.op(v) == ops.VOTE_ANY or facts.is_masked_read(v)
-            for culprit in facts.culprits.get(v, [v] if is_vote else []):
-                self._keep(culprit)
+            culprits += facts.culprits.get(v, [v] if is_vote else [])
+            if facts.is_unneeded(v):
+                needed.append(v)
             for position in range(fn.count(v)):
                 work = append(work, fn.arg(v, position))
+        # The votes may be innocent, so they get another round.
+        for culprit in needed or culprits:
+            self._keep(culprit)
 
     def _truth(self, v: Value) -> Truth:
         return self.logic.given(self.facts.truths[v], self.path)
@@ -142,6 +163,8 @@ class _AwakeWalk:
 
     def _set_truth(self, v: Value, truth: Truth, kind: i64) -> None:
         facts = self.facts
+        if self.logic.is_large(truth):
+            truth = self.logic.atom(self.logic.flags(truth))
         facts.truths[v] = truth
         facts.kinds[v] = _UNIFORM if kind & SCALAR else 0 if self.logic.flags(truth) & VARYING else AGREED
         if truth <= ALWAYS:
@@ -175,7 +198,9 @@ class _AwakeWalk:
                 invalid = self.logic.or_(invalid, self._invalid(operand, self.path))
         if op >= ops.LOAD_UNIFORM or op <= ops.GUEST_EFFECT:
             traits = facts.traits(v)
-            if facts.is_observed(v, traits):
+            if traits & ops.ON_WAVE and facts.is_unneeded(v):
+                invalid = ALWAYS
+            elif facts.is_observed(v, traits):
                 for position in range(fn.count(v) if invalid != NEVER else 0):
                     self._require(fn.arg(v, position))
                 invalid = NEVER
@@ -185,7 +210,32 @@ class _AwakeWalk:
         elif op == ops.IEQ and (self._is_own(fn.arg(v, 0), fn.arg(v, 1)) or self._is_own(fn.arg(v, 1), fn.arg(v, 0))):
             self._set_truth(v, self._unsure_where(invalid, ALWAYS), kind)
         else:
-            self._set_truth(v, self._unsure_where(invalid, self.logic.atom(0 if kind else VARYING)), kind)
+            is_test = op == ops.IEQ and fn.is_const(fn.arg(v, 1))
+            truth = self._equals(fn.arg(v, 0), fn.arg(v, 1), _DEEPEST_SELECTOR) if is_test else _UNKNOWN
+            truth = self.logic.atom(0 if kind else VARYING) if truth == _UNKNOWN else self.logic.given(truth, self.path)
+            self._set_truth(v, self._unsure_where(invalid, truth), kind)
+
+    def _equals(self, v: Value, constant: Value, depth: i64) -> Truth:
+        """Where a phi of constants is that one. Such a selector tells which way lanes came, and so what they hold."""
+        fn, logic = self.fn, self.logic
+        if fn.op(v) == ops.SELECT and depth > 0 and not logic.exhausted:
+            logic.spend(1)
+            x = self._equals(fn.arg(v, 1), constant, depth - 1)
+            y = _UNKNOWN if x == _UNKNOWN else self._equals(fn.arg(v, 2), constant, depth - 1)
+            return _UNKNOWN if y == _UNKNOWN else logic.choose(self.facts.truths[fn.arg(v, 0)], x, y)
+        if fn.op(v) != ops.PHI:
+            return ALWAYS if v == constant else NEVER if fn.is_const(v) else _UNKNOWN
+        edges = self.joins.get(fn.imm(v))
+        logic.spend(fn.count(v))
+        if edges is None or depth == 0 or logic.exhausted:
+            return _UNKNOWN
+        truth: Truth = NEVER
+        for at in range(0, len(edges.exits), 2):
+            sent = self._equals(fn.arg(v, edges.exits[at]), constant, depth - 1)
+            if sent == _UNKNOWN:
+                return _UNKNOWN
+            truth = logic.choose(edges.exits[at + 1], sent, truth)
+        return truth
 
     def _own_kind(self, v: Value, op: i64, traits: i64, of_operands: i64) -> i64:
         fn, shader = self.fn, self.facts.shader
@@ -217,7 +267,8 @@ class _AwakeWalk:
         invalid = logic.choose(chooser, facts.truths[x], facts.truths[y])
         if logic.flags(chooser) & UNSURE:
             invalid = logic.or_(logic.exists(invalid, UNSURE), self._invalid(condition, self.path))
-        facts.truths[v] = logic.given(invalid, self.path)
+        invalid = logic.given(invalid, self.path)
+        facts.truths[v] = ALWAYS if logic.is_large(invalid) else invalid
 
     def _combine(self, v: Value, op: i64) -> None:
         facts, fn, logic = self.facts, self.fn, self.logic
@@ -342,6 +393,9 @@ class _AwakeWalk:
             truth = logic.exists(logic.and_(self.path, facts.truths[chooser]), UNSURE)
             return logic.given(truth, self.path) if is_sure else logic.atom(VARYING)
         own = logic.given(logic.exists(logic.and_(self.path, facts.truths[fn.arg(vote, 0)]), UNSURE), self.path)
+        if self.is_guessing:
+            self.has_put_off = True
+            return logic.not_(own) if negated else own
         walker = self._walker()
         if not walker.after_vote(branch, vote, negated, doubt):
             self._keep(vote)
@@ -368,6 +422,8 @@ class _AwakeWalk:
         if is_loop:
             self.loops.pop()
             self._check_head(construct)
+        else:
+            self.joins[end] = construct
         lanes = self._lanes(construct.exits)
         self.path = construct.entry if is_loop and lanes != NEVER else lanes
         if self.loops and not construct.is_scalar and self.path != construct.entry:
@@ -420,7 +476,7 @@ class _AwakeWalk:
                 truth = logic.atom(logic.flags(truth) | (VARYING if is_divergent and not scalar else 0))
             self._set_truth(phi, self._unsure_where(doubt, truth), scalar)
             return
-        facts.truths[phi] = ALWAYS if is_stale else logic.or_(truth, doubt)
+        facts.truths[phi] = ALWAYS if is_stale or logic.is_large(truth) else logic.or_(truth, doubt)
         is_copy = only != NONE and (only < construct.opener or not is_loop)
         facts.kinds[phi] = scalar if scalar or (is_divergent and not is_copy) else agreed
         if is_copy and doubt == NEVER:

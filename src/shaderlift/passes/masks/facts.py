@@ -14,7 +14,7 @@ from shaderlift.passes.masks.logic import ALWAYS, NEVER, UNSURE, Logic, Truth
 
 FIRST_LANE: Final = 1  # The detail of a LANE_BIT in a wave of one lane.
 
-# `Facts.verdicts`, which last from one round to the next. For a vote or a READ_FIRST:
+# `Facts.verdicts`, which last from one round to the next. For a wave op:
 KEPT: Final = 1  # It stays a wave op.
 OPEN: Final = 2  # Lanes that the lone program has elsewhere may take part in it.
 BY_QUADS: Final = 4  # It becomes a vote in the quad, so that derivatives under it have all four lanes.
@@ -112,6 +112,17 @@ class Facts:
 
     def is_masked_read(self, v: Value) -> bool:
         return self.fn.op(v) == ops.READ_FIRST and self.fn.count(v) == 2
+
+    def is_unneeded(self, v: Value) -> bool:
+        """Whether a wave op is taken to give junk that nothing looks at, as the unused bits of a register do."""
+        op = self.fn.op(v)
+        if op == ops.LANE_BIT or op == ops.LANE_ID:
+            # In a workgroup these cost no subgroup operation.
+            if self.fn.detail(v) == FIRST_LANE or self.shader.stage == "cs" or self.shader.stage == "ms":
+                return False
+        elif op != ops.BALLOT:
+            return False
+        return not self.verdicts[v] & KEPT
 
     def takes_derivatives(self, v: Value) -> bool:
         fn, op, forms = self.fn, self.fn.op(v), self.placeholders

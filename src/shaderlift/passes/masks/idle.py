@@ -13,12 +13,27 @@ from shaderlift.ir import ops
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import BOOL, NONE
 from shaderlift.ir.rewrite import edge_index, edge_target
-from shaderlift.passes.masks.facts import BY_QUADS, INVALID, KEPT, OPEN, SCALAR, Facts
+from shaderlift.passes.masks.facts import BY_QUADS, INVALID, KEPT, OPEN, Facts
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, Truth
 
 _NEW: Final = -1  # A value that is no copy.
 _FAILED: Final = -1
 _MET: Final = -2
+
+
+def _stops(facts: Facts) -> vec[i64]:
+    """For each value, the next that a walk must look at."""
+    fn = facts.fn
+    stops = vec[i64]([0] * (fn.size + 1))
+    stop = fn.size - 1
+    for v in range(fn.size, 0, -1):
+        op = fn.op(v) if v < fn.size else ops.NOP
+        if op > ops.PARAM and facts.uses[v]:
+            matters = facts.traits(v) & (ops.STRUCTURE | ops.EFFECT | ops.CONVERGENT) != 0
+            if matters or fn.type(v) == BOOL or facts.takes_derivatives(v):
+                stop = v
+        stops[v] = stop
+    return stops
 
 
 @final
@@ -34,7 +49,9 @@ class IdleWalk:
         self._values = vec[i64]([0] * size)  # A boolean's truth, or what a value is a copy of; plus 1.
         self._arrived = vec[i64]([0] * size)  # The same for a phi over the edges so far; for a marker, their lanes.
         self._entered = vec[i64]([0] * size)  # The lanes at a loop's head; for a phi there, that it changes.
+        self._stops = _stops(facts)
         self._start: Value = NONE
+        self._first_new: Value = NONE  # Values from here on have been computed again since the start.
         self._culprit: Value = NONE
         self._doubt: Truth = NEVER
         self._path: Truth = NEVER
@@ -64,6 +81,7 @@ class IdleWalk:
     def _begin(self, start: Value, culprit: Value, doubt: Truth) -> None:
         self._walk += 1 << 32
         self._start, self._culprit, self._doubt, self._path = start, culprit, doubt, doubt
+        self._first_new = start
         self._alone = NEVER
         self._old_atoms = self.logic.atoms
         self._matches.clear()
@@ -74,19 +92,33 @@ class IdleWalk:
         return entry - 1 if entry >= 0 else absent
 
     def _truth(self, v: Value) -> Truth:
-        return self.logic.given(self._get(self._values, v, self.facts.truths[v]), self._path)
+        truth = self._get(self._values, v, self.facts.truths[v])
+        if truth == _NEW:
+            truth = self.logic.atom(0)
+            self._values[v] = self._walk + truth + 1
+        return self.logic.given(truth, self._path)
 
     def _copy_of(self, v: Value) -> Value:
-        entry = self._values[v] - self._walk
-        return entry - 1 if entry >= 0 else self.facts.origin(v, self._doubt)
+        """The walk passes selects by, and looks into one only when a phi needs it."""
+        fn = self.fn
+        while True:
+            op = fn.op(v)
+            if op == ops.PHI and self._values[v] >= self._walk:
+                return self._values[v] - self._walk - 1
+            if v < self._first_new or op <= ops.PARAM:
+                return self.facts.origin(v, self._doubt)
+            chooser = self._truth(fn.arg(v, 0)) if op == ops.SELECT else _NEW
+            if chooser != NEVER and chooser != ALWAYS:
+                return _NEW
+            v = fn.arg(v, 2 - chooser)
+            self.logic.spend(1)
 
     def _run(self, v: Value) -> bool:
-        fn, uses, logic = self.fn, self.facts.uses, self.logic
-        while v >= 0 and not logic.exhausted:
+        fn, logic = self.fn, self.logic
+        while 0 <= v < fn.size and not logic.exhausted:
+            v = self._stops[v]
             op = fn.op(v)
-            if op <= ops.PARAM or not uses[v]:
-                v += 1
-            elif op <= ops.RETURN:
+            if op <= ops.RETURN:
                 v = self._control(v, op)
             else:
                 v = v + 1 if self._path == NEVER or self._step(v, op) else _FAILED
@@ -96,12 +128,10 @@ class IdleWalk:
     def _step(self, v: Value, op: i64) -> bool:
         fn, facts, logic = self.fn, self.facts, self.logic
         result: i64 = _NEW
-        if op == ops.SELECT:
-            chooser = self._truth(fn.arg(v, 0))
-            if fn.type(v) == BOOL:
-                result = logic.choose(chooser, self._truth(fn.arg(v, 1)), self._truth(fn.arg(v, 2)))
-            elif chooser <= ALWAYS:
-                result = self._copy_of(fn.arg(v, 2 - chooser))
+        if op == ops.AND and (self._is_never(fn.arg(v, 0)) or self._is_never(fn.arg(v, 1))):
+            result = NEVER
+        elif op == ops.SELECT:
+            result = logic.choose(self._truth(fn.arg(v, 0)), self._truth(fn.arg(v, 1)), self._truth(fn.arg(v, 2)))
         elif op == ops.NOT:
             result = logic.not_(self._truth(fn.arg(v, 0)))
         elif op == ops.AND or op == ops.OR or op == ops.XOR:
@@ -115,13 +145,14 @@ class IdleWalk:
             result = self._match(fn.arg(v, 0), fn.arg(v, 1))
             result = self._match(fn.arg(v, 1), fn.arg(v, 0)) if result == _NEW else result
         elif op >= ops.LOAD_UNIFORM or op <= ops.GUEST_EFFECT:
-            if facts.is_observed(v, facts.traits(v)):
+            if facts.is_observed(v, facts.traits(v)) and not facts.is_unneeded(v):
                 return False
             self.saw_derivatives |= facts.takes_derivatives(v)
-        if result == _NEW and fn.type(v) == BOOL:
-            result = logic.atom(0)
-        self._values[v] = self._walk + result + 1
+        self._values[v] = self._walk + (_NEW if result > ALWAYS and logic.is_large(result) else result) + 1
         return True
+
+    def _is_never(self, v: Value) -> bool:
+        return self._get(self._values, v, self.facts.truths[v]) != _NEW and self._truth(v) == NEVER
 
     def _take_part(self, v: Value, op: i64) -> i64:
         """A vote or a read that is no longer the wave's. It must know that this lane may count in the wave's."""
@@ -196,7 +227,9 @@ class IdleWalk:
                     earlier = self._get(self._arrived, phi, _NEW)
                     if fn.type(phi) == BOOL:
                         sent = self._truth(fn.arg(phi, edge))
-                        sent = logic.choose(this_edge, sent, earlier) if before != NEVER else sent
+                        if before != NEVER and sent != earlier:
+                            sent = logic.given(logic.choose(this_edge, sent, earlier), logic.or_(before, path))
+                            sent = logic.atom(0) if logic.is_large(sent) else sent
                     else:
                         sent = self._copy_of(fn.arg(phi, edge))
                         sent = _NEW if before != NEVER and sent != earlier else sent
@@ -228,7 +261,9 @@ class IdleWalk:
             if not self.facts.uses[phi]:
                 continue
             sent = self._get(self._arrived, phi, _NEW)
-            varies = self._entered[phi] == self._walk or (self.facts.kinds[phi] & SCALAR != 0 and fn.type(phi) != BOOL)
+            last = fn.op(fn.arg(phi, fn.count(phi) - 1))
+            is_counter = fn.type(phi) != BOOL and last > ops.RETURN and last != ops.SELECT
+            varies = is_counter or self._entered[phi] == self._walk
             if (
                 entered != NEVER
                 and not varies
@@ -242,6 +277,7 @@ class IdleWalk:
                 self._values[phi] = self._walk + sent + 1
         if not changed:
             return NONE
+        self._first_new = min(self._first_new, loop)
         self._path = lanes if entered == NEVER else entered
         self._entered[loop] = self._walk + self._path + 1
         return loop + 1

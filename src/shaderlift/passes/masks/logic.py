@@ -18,6 +18,7 @@ ALWAYS: Final = 1
 VARYING: Final = 1  # Lanes may disagree on it.
 UNSURE: Final = 2  # The wave and the lone lane may disagree on it.
 
+_LARGE: Final = 64
 _MOST_DEPTH: Final = 300
 _MOST_NODES: Final = (1 << 20) - 4
 _RESTRICT: Final = (1 << 20) - 1  # In place of a third operand, in the cache's keys.
@@ -32,6 +33,7 @@ class Logic:
         self.atoms: i64 = 0
         self._nodes = vec[i64]([0, 0])  # atom << 40 | high << 20 | low
         self._flags = vec[i64]([0, 0])
+        self._sizes = vec[i64]([0, 0])  # As a tree, up to just past _LARGE.
         self._atom_flags = vec[i64]([0])
         self._unique = vec[i64]([0] * 128)
         self._cache = vec[i64]([0] * 256)  # Keys and results in turn; a collision replaces the entry.
@@ -48,6 +50,10 @@ class Logic:
 
     def flags(self, f: Truth) -> i64:
         return self._flags[f]
+
+    def is_large(self, f: Truth) -> bool:
+        """Whether it is better forgotten: masks are small functions, and junk in registers makes large ones."""
+        return self._sizes[f] > _LARGE
 
     def newest(self, f: Truth) -> i64:
         """The number of the newest atom that it depends on; atoms count from 1."""
@@ -171,6 +177,7 @@ class Logic:
         found = self._unique[slot] = len(self._nodes)
         self._nodes = append(self._nodes, node)
         self._flags = append(self._flags, self._atom_flags[atom] | self._flags[high] | self._flags[low])
+        self._sizes = append(self._sizes, min(self._sizes[high] + self._sizes[low], _LARGE) + 1)
         if 2 * found > len(self._unique):
             self._grow()
         return found

@@ -31,6 +31,8 @@ class LaneRewriter(Rewriter):
             if not facts.verdicts[v] & KEPT:
                 return self.new(self._own_value(v))
             return self._first_in_mask(self.operand(v, 0), self.operand(v, 1))
+        if op >= ops.LANE_ID and facts.is_unneeded(v):
+            return b.ballot(FALSE) if op == ops.BALLOT else b.zero(old.type(v))
         if op == ops.LANE_BIT and old.detail(v) == FIRST_LANE:
             return b.ine(b.masked(self.operand(v, 0), 1), ZERO)
         return self.copy(v)

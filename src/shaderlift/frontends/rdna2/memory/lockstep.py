@@ -57,9 +57,12 @@ def histories(program: Program) -> dict[int, History]:
     inst = Inst(program.code)
     accesses = sorted(program.lds_accesses, reverse=True)
     left: dict[int, History] = {}
-    for block in program.blocks:
+    for start in sorted(program.block_at):
+        block = program.block_at[start]
         while accesses and accesses[-1] < block.end:
             inst.decode(accesses.pop())
+            if inst.offset < block.start:
+                continue
             if inst.opcode.role == opcodes.BARRIER:
                 left[block.start] = History(0, _NOBODY)
             elif _kinds(inst):
