@@ -90,6 +90,8 @@ class Case:
     draw: Draw | None
     """Without its modules."""
     read: dict[str, BufferView | Image]
+    threads: tuple[int, int, int] | None = None
+    """The dispatch's size, where its last workgroups are partial."""
     notes: list[str] = field(default_factory=list)
     """What binding had to assume, such as zeros for a slot that the case leaves empty."""
 

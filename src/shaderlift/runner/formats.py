@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from shaderlift.runner.errors import RunError
+from shaderlift.runner.errors import CaseError
 
 _NUMERIC = "UNORM|SNORM|USCALED|SSCALED|UINT|SINT|SFLOAT|UFLOAT|SRGB"
 _PLAIN = re.compile(rf"((?:[RGBADSE]\d+)+)_({_NUMERIC})(_S8_UINT)?(_PACK\d+)?")
@@ -38,7 +38,7 @@ def parse_format(name: str) -> Format:
         return Format(name, (), match[2], 8 if match[1] in "14" else 16, block=4)
     match = _PLAIN.fullmatch(name)
     if not match or name.startswith("D24"):
-        raise RunError(f"{name!r} is not a texel format that can be run")
+        raise CaseError(f"{name!r} is not a texel format that can be run")
     channels = tuple((letter, int(bits)) for letter, bits in re.findall(r"(\D)(\d+)", match[1]))
     size = sum(bits for _, bits in channels) // 8
     return Format(name, channels, match[2], size, 1, bool(match[4]), name[0] == "D", "S8_UINT" in name)

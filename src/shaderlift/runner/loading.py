@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 from shaderlift.runner.case import Case, CaseBuffer, CaseJob, CaseSampler, CaseTexture, Heap, Range
 from shaderlift.runner.errors import CaseError
+from shaderlift.runner.formats import parse_format
 from shaderlift.runner.work import (
     Attribute,
     Blend,
@@ -29,11 +31,16 @@ Named = TypeVar("Named")
 MAX_BYTES = 1 << 30
 _LARGEST_ALIGNMENT = 256  # Vulkan lets no device ask for more.
 _COMPARISONS = {"lequal": "less_or_equal", "gequal": "greater_or_equal", "notequal": "not_equal"}
-_WRAPS = {"mirror": "mirrored_repeat", "clamp": "clamp_to_edge", "border": "clamp_to_border"}
+_COMPARISONS |= {word: word for word in ("less", "greater", "equal", "never", "always")}
+_FILTERS = {"nearest": "nearest", "linear": "linear"}
+_WRAPS = {"repeat": "repeat", "mirror": "mirrored_repeat", "clamp": "clamp_to_edge", "border": "clamp_to_border"}
 _TOPOLOGIES = {
     "points": "point_list",
     "lines": "line_list",
     "triangles": "triangle_list",
+    "line_strip": "line_strip",
+    "triangle_strip": "triangle_strip",
+    "triangle_fan": "triangle_fan",
     "patches": "patch_list",
     "lines_adjacency": "line_list_with_adjacency",
     "triangles_adjacency": "triangle_list_with_adjacency",
@@ -62,8 +69,11 @@ def parse_case(record: Record, folder: Path = Path(), overrides: Record | None =
         raise CaseError(f"a file of the case cannot be read: {error}") from None
 
 
-def _word(text: str, aliases: Mapping[str, str]) -> str:
-    return aliases.get(text.lower(), text.lower())
+def _word(text: str, words: Mapping[str, str]) -> str:
+    """Vulkan's word for one of a case's."""
+    if text.lower() not in words:
+        raise CaseError(f"{text!r} is not one of {', '.join(words)}")
+    return words[text.lower()]
 
 
 def _count(value: object, what: str, most: int = 0xFFFFFFFF) -> int:
@@ -91,11 +101,12 @@ def _entry(record: Record) -> tuple[str, str | None, str | None, int | None]:
 
 
 def _sampler(record: Record) -> CaseSampler:
-    texels, compare = record.get("filter", "nearest").lower(), record.get("compare")
+    texels, compare = _word(record.get("filter", "nearest"), _FILTERS), record.get("compare")
     wrap = _word(record.get("wrap", "repeat"), _WRAPS)
     compare = compare and _word(compare, _COMPARISONS)
     return CaseSampler(
-        *_entry(record), Sampler(texels, texels, record.get("mip", "nearest").lower(), (wrap, wrap, wrap), compare)
+        *_entry(record),
+        Sampler(texels, texels, _word(record.get("mip", "nearest"), _FILTERS), (wrap, wrap, wrap), compare),
     )
 
 
@@ -149,7 +160,8 @@ class _Reader:
         draw = self._draw(record["draw"], {each.name: each.view for each in buffers}) if "draw" in record else None
         dispatch = None if draw else _extent(record["dispatch"], "dispatch")
         read = {name: _named(self._named, name, "buffer, texture or target") for name in record.get("read", [])}
-        return Case(jobs, overrides, buffers, textures, samplers, heap, dispatch, draw, read)
+        threads = _extent(record["threads"], "threads") if "threads" in record else None
+        return Case(jobs, overrides, buffers, textures, samplers, heap, dispatch, draw, read, threads)
 
     def _name(self, kind: str, name: str, resource: BufferView | Image) -> None:
         """In `read`, a target hides a texture of the same name, and a texture a buffer."""
@@ -212,7 +224,7 @@ class _Reader:
             depth = DepthTarget(image, float(entry.get("clear", 1)), _word(entry.get("compare", "less"), _COMPARISONS))
         if entry := record.get("indices"):
             indices = replace(_named(buffers, entry["buffer"], "buffer"), format=entry["format"].upper())
-        return Draw(
+        draw = Draw(
             [],
             (width, height),
             vertices=_count(record["vertices"], "vertices"),
@@ -229,3 +241,19 @@ class _Reader:
             viewports=[Viewport(*entry) for entry in record.get("viewports", [])],
             feedback=[_named(buffers, name, "buffer") for name in record.get("feedback", [])],
         )
+        _check_fetches(draw)
+        return draw
+
+
+def _check_fetches(draw: Draw) -> None:
+    """A driver may crash on a vertex or an index that is outside its buffer."""
+    last = draw.vertices - 1
+    if draw.indices:
+        code, view = _word(draw.indices.format or "", {"r16_uint": "H", "r32_uint": "I"}), draw.indices
+        if draw.vertices * struct.calcsize(code) > view.length:
+            raise CaseError(f"the draw reads indices past the end of {view.buffer.name!r}")
+        last = max(struct.unpack_from(f"<{draw.vertices}{code}", view.buffer.data, view.offset), default=-1)
+    for each in draw.attributes if draw.vertices and draw.instances else ():
+        element = draw.first_instance + draw.instances - 1 if each.per_instance else draw.first_vertex + last
+        if each.offset + element * each.stride + parse_format(each.format).size > len(each.buffer.data):
+            raise CaseError(f"attribute {each.location} reads past the end of {each.buffer.name!r}")

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-from shaderlift.runner.errors import RunError
+from shaderlift.runner.errors import CaseError
 from shaderlift.runner.formats import parse_format
 
 IMAGE_TYPES = ("1d", "1darray", "2d", "2darray", "3d", "cube", "cubearray")
@@ -48,11 +48,11 @@ class Image:
 
     def __post_init__(self) -> None:
         if self.type not in IMAGE_TYPES:
-            raise RunError(f"texture {self.name!r}: {self.type!r} is not one of {', '.join(IMAGE_TYPES)}")
+            raise CaseError(f"texture {self.name!r}: {self.type!r} is not one of {', '.join(IMAGE_TYPES)}")
         if min(self.size) < 1 or not 1 <= self.levels <= max(self.size).bit_length():
-            raise RunError(f"texture {self.name!r}: size {list(self.size)} cannot have {self.levels} levels")
+            raise CaseError(f"texture {self.name!r}: size {list(self.size)} cannot have {self.levels} levels")
         if self.data is not None and len(self.data) != self.byte_size:
-            raise RunError(f"texture {self.name!r} has {len(self.data)} bytes, and its size needs {self.byte_size}")
+            raise CaseError(f"texture {self.name!r} has {len(self.data)} bytes, and its size needs {self.byte_size}")
 
     @property
     def layers(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from shaderlift.runner.vulkan.binding import NULL, Handle, Scope, Struct, ffi, v
 
 VERSION_1_3 = 1 << 22 | 3 << 12
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
+_MAX_DEVICES = 8  # Drivers limit how many a process has, so only those used last are kept.
 
 # Each structure of features, and the extension that brings it.
 _FEATURE_STRUCTURES = {
@@ -99,8 +101,16 @@ class Adapter:
             raise UnsupportedError("a Vulkan layer that was asked for is not installed") from None
         except vk.VkError as error:
             raise UnsupportedError(f"no Vulkan driver works here ({type(error).__name__})") from None
-        vk.vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")(instance, messenger, None)
+        handle = vk.vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")(instance, messenger, None)
+        atexit.register(self._close, instance, handle)
         return instance
+
+    def _close(self, instance: Handle, messenger: Handle) -> None:
+        """A driver's threads must be gone before its library is unloaded."""
+        for device in self._devices.values():
+            vk.vkDestroyDevice(device.handle, None)
+        vk.vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT")(instance, messenger, None)
+        vk.vkDestroyInstance(instance, None)
 
     def _report(self, severity: int, kinds: int, data: Struct, user: object) -> int:
         name, text = (ffi.string(part).decode(errors="replace") for part in (data.pMessageIdName, data.pMessage))
@@ -164,8 +174,9 @@ class Adapter:
             raise UnsupportedError(f"{self.name} lacks {', '.join(missing)}")
         wanted.update(*(_IMPLIED.get(need, ()) for need in list(wanted)))
         key = frozenset(need for need in wanted if need in self.extensions or need in self._homes)
-        if key not in self._devices:
-            self._devices[key] = self._create_device(key)
+        self._devices[key] = self._devices.pop(key) if key in self._devices else self._create_device(key)
+        if len(self._devices) > _MAX_DEVICES:
+            vk.vkDestroyDevice(self._devices.pop(next(iter(self._devices))).handle, None)
         return self._devices[key]
 
     def _create_device(self, needs: frozenset[str]) -> LogicalDevice:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
-from shaderlift.runner.errors import RunError, UnsupportedError
+from shaderlift.runner.errors import CaseError, UnsupportedError
 
 Handle: TypeAlias = Any
 Struct: TypeAlias = Any
@@ -27,7 +27,7 @@ def constant(prefix: str, word: str) -> int:
     """The value of `VK_<prefix>_<WORD>`."""
     value = getattr(vk, f"VK_{prefix}_{word.upper()}", None)
     if not isinstance(value, int):
-        raise RunError(f"{word!r} is not a {prefix.lower().replace('_', ' ')}")
+        raise CaseError(f"{word!r} is not a {prefix.lower().replace('_', ' ')}")
     return value
 
 

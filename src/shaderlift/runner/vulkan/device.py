@@ -116,7 +116,7 @@ class VulkanDevice:
                 for run in range(work.timed_runs):
                     vk.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 2 * run)
                     recorder.record(work, pipeline, bound)
-                    recorder.barrier()  # Without it, lavapipe stamps a draw before it is rasterized.
+                    recorder.barrier()
                     vk.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, 2 * run + 1)
         for resource in dict.fromkeys(read):
             resources.download(commands, resource)
