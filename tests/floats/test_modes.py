@@ -247,6 +247,38 @@ def test_denormal_halves_are_packed_and_unpacked_on_any_host():
     assert run(build, rows, 32, denormals=[]) == [[word, low, high] for low, high, word in rows]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_chains_of_ops_in_mixed_modes(seed):
+    """Guards and flushes are left out where analysis says so, which only shows from one op to the next."""
+    rng, single = random.Random(seed), Mode(32, 0)
+    modes = [[ops.KEEP], [ops.FLUSH], [ops.KEEP, ops.FLUSH]][seed % 3]
+    constants = [0, single.one, *(number(rng, 32, rng.choice([0, 1, 20, 26, 50, 64, 100, 127])) for _ in range(9))]
+    steps = []
+    for known in range(len(constants) + 3, 50):
+        op = rng.choice([*ARITHMETIC, *ARITHMETIC, ops.FMIN, ops.FMAX, ops.FLOOR, ops.FABS, ops.FSAT, ops.S2F])
+        places = [rng.randrange(len(constants), known), rng.randrange(known), rng.randrange(known)]
+        steps.append(
+            (op, 0 if op in (ops.FABS, ops.S2F) else rng.choice(modes), places[: ROWS[op].signature.index(">")])
+        )
+
+    def build(b, operands):
+        values = [b.const(bits) for bits in constants] + operands
+        for op, mode, places in steps:
+            values.append(b.build(op, ops.F32, *([values[at] for at in places] + [-1, -1])[:3], 0, mode, -1))
+        return values
+
+    rows = samples(32, 60)[::5]
+    for row, values in zip(rows, run(build, rows, 32, **HOSTS["device" if seed < 3 else "no flush"]), strict=True):
+        for (op, mode, places), got in zip(steps, values[-len(steps) :], strict=True):
+            operands = [values[at] for at in places]
+            want = evaluate(op, ops.F32, ops.F32, mode, operands)
+            # The bits of a NaN, and the flush of what rounds up to the smallest normal number, are the host's.
+            open_to_host = (mode == ops.FLUSH and want & ~single.sign == 1 << 23) or (
+                op == ops.S2F and operands[0] & ~single.sign > single.infinity
+            )
+            assert open_to_host or agree(op, ops.F32, got, want, 0), (ROWS[op].name, mode, operands, row)
+
+
 def doubles(*values):
     return tuple(np.array(values, np.float64).view(np.uint64).tolist())
 
