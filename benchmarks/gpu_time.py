@@ -7,7 +7,6 @@ is repeated along axes that it does not use, until the source takes a millisecon
 import argparse
 import json
 import statistics
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -26,10 +25,9 @@ from shaderlift.runner.work import Dispatch, Pass
 
 RUNS = 5
 LEAST_SECONDS = 1e-3
-LEAST_CODE_BYTES = 2400
+LEAST_CODE_BYTES = 2000
 _MOST_GROUPS = 0x8000
 _MOST_ZOOM = 64
-_MOST_SECONDS = 3
 
 
 def is_large(folder: Path) -> bool:
@@ -77,11 +75,12 @@ def measure(folder: Path, device: VulkanDevice, overrides: dict[str, object]) ->
     timer = peer_timer(folder, case, work, device)
     if wrong := differences(folder, execute(case, [work], device)):
         raise RunError(f"OUR RESULT IS WRONG: {wrong[0]}")
-    times, start = 1, time.perf_counter()
+    if case.draw and device.adapter.name.startswith("llvmpipe"):
+        raise UnusableError("lavapipe's timestamps miss most of a large draw")
+    times = 1
     while (theirs := timer(times)) < LEAST_SECONDS:
-        # lavapipe's timestamps miss most of a large draw.
-        if times >= 4**12 or time.perf_counter() - start > _MOST_SECONDS:
-            raise UnusableError("its timestamps cannot be made a millisecond apart")
+        if times >= 4**12:
+            raise UnusableError("it cannot be made to take long enough")
         times *= 16 if theirs < LEAST_SECONDS / 16 else 4
     return seconds(device, scaled(work, times)), theirs
 

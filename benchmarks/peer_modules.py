@@ -160,8 +160,8 @@ def from_source(folder: Path, case: Case, ours: Module) -> Module:
     return _module(ours, _glslang(stage, source, _shifts("UBO", "combined-sampler", "image", "ssbo")), handle)
 
 
-def with_modules(work: Pass, modules: list[Module], device: VulkanDevice) -> Pass:
+def with_modules(work: Pass, modules: list[Module], device: VulkanDevice, *more: str) -> Pass:
     """The pass with these modules, and with the features that any of them may use."""
-    common = [feature for feature in _FEATURES.split() if device.adapter.has(feature)]
+    common = [feature for feature in [*_FEATURES.split(), *more] if device.adapter.has(feature)]
     modules = [replace(module, features=[*module.features, *common]) for module in modules]
     return replace(work, module=modules[0]) if isinstance(work, Dispatch) else replace(work, modules=modules)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from corpus import CASES
-from peer_modules import UnusableError, cached, differences, from_vkd3d, with_modules
+from peer_modules import UnusableError, cached, differences, from_vkd3d, tags, with_modules
 
 from shaderlift import TranslationError
 from shaderlift.runner.errors import RunError
@@ -20,6 +20,8 @@ from shaderlift.runner.loading import load_case
 from shaderlift.runner.running import execute, prepare
 from shaderlift.runner.vulkan.device import VulkanDevice
 from shaderlift.runner.work import Pass
+
+ROBUSTNESS = ("robustBufferAccess2", "robustImageAccess2")  # As a Direct3D layer enables them, for both sides.
 
 
 def vkd3d_module(code: bytes) -> bytes:
@@ -40,8 +42,9 @@ def measure(folder: Path, device: VulkanDevice, ours_first: bool) -> tuple[float
     case = load_case(folder / "case.json")
     (work,) = prepare(case, device)
     codes = [cached(job.code, partial(vkd3d_module, job.code)) for job in case.jobs]
-    ours = with_modules(work, work.modules, device)
-    theirs = with_modules(work, [from_vkd3d(case, *pair) for pair in zip(work.modules, codes, strict=True)], device)
+    ours = with_modules(work, work.modules, device, *ROBUSTNESS)
+    modules = [from_vkd3d(case, *pair) for pair in zip(work.modules, codes, strict=True)]
+    theirs = with_modules(work, modules, device, *ROBUSTNESS)
     first, second = (seconds(device, each) for each in ((ours, theirs) if ours_first else (theirs, ours)))
     if differences(folder, execute(case, [theirs], device)):
         raise UnusableError("vkd3d's result is wrong")
@@ -52,6 +55,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, default=[CASES / "dxbc"])
     folders = sorted(case.parent for folder in parser.parse_args().folders for case in folder.rglob("case.json"))
+    # These do what SPIR-V leaves undefined, and vkd3d's modules of them can crash a driver.
+    folders = [folder for folder in folders if "spec" not in tags(folder)]
     os.environ.update(MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0")
     device = VulkanDevice()
     device.probed_fields()  # Also starts the driver's compiler.
