@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AgcHeader",
     "Bound",
+    "BoundResource",
     "BufferDescriptor",
     "ImageDescriptor",
     "Job",
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from shaderlift.errors import TranslationError
     from shaderlift.frontends.rdna2.agc import AgcHeader
     from shaderlift.frontends.rdna2.resources.descriptors import BufferDescriptor, ImageDescriptor, SamplerDescriptor
-    from shaderlift.frontends.rdna2.resources.plan import Bound, evaluate_plan
+    from shaderlift.frontends.rdna2.resources.plan import Bound, BoundResource, evaluate_plan
     from shaderlift.job import Job
     from shaderlift.reflection import Reflection
 else:
@@ -32,7 +33,7 @@ else:
         "errors": ("TranslationError",),
         "frontends.rdna2.agc": ("AgcHeader",),
         "frontends.rdna2.resources.descriptors": ("BufferDescriptor", "ImageDescriptor", "SamplerDescriptor"),
-        "frontends.rdna2.resources.plan": ("Bound", "evaluate_plan"),
+        "frontends.rdna2.resources.plan": ("Bound", "BoundResource", "evaluate_plan"),
         "job": ("Job",),
         "reflection": ("Reflection",),
     }

@@ -7,8 +7,7 @@ from dataclasses import replace
 from math import ceil
 from struct import iter_unpack, pack, unpack
 
-from shaderlift.frontends.rdna2.resources.descriptors import ImageDescriptor, SamplerDescriptor
-from shaderlift.frontends.rdna2.resources.plan import Bound, BoundResource, evaluate_plan
+from shaderlift import Bound, BoundResource, BufferDescriptor, ImageDescriptor, SamplerDescriptor, evaluate_plan
 from shaderlift.reflection import Binding
 from shaderlift.runner.case import Case
 from shaderlift.runner.errors import CaseError
@@ -209,7 +208,9 @@ class _Binder:
         if binding.descriptor == "sampler":
             return _sampler(SamplerDescriptor(words), binding)
         if binding.descriptor == "storage_buffer":
-            item = self._case.heap.view(resource.address, size=resource.size)
+            skew = BufferDescriptor(words).address - resource.address
+            skew += 0 if self._case.heap.read(resource.address + skew, 1) else 3  # Indices may start inside a dword.
+            item = self._case.heap.view(resource.address + skew, binding.origin["align"], resource.size - skew)
         else:
             item = self._view(ImageDescriptor(words), binding)
         if item is None and binding.array == 1:

@@ -9,6 +9,7 @@ from shaderlift.frontends.rdna2.resources import descriptors as d
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.addressing import ADDRESSING, Access, Addressing
 from shaderlift.frontends.rdna2.resources.buffer_access import Element, format_bits
+from shaderlift.frontends.rdna2.resources.conversions import select_channel
 from shaderlift.frontends.rdna2.resources.indexing import Table
 from shaderlift.frontends.rdna2.resources.places import Place
 from shaderlift.frontends.rdna2.resources.sampling import Request, Sampling
@@ -305,18 +306,17 @@ class _Resolver(Rewriter):
         if kind == p.IMAGE_ATOMIC:
             return texel.atomic(self._tuple(v, p.DATA))
         if source.table is not None or view.image.kind == resources.IMAGE:
-            return texel.load(view.selectors)
+            return texel.load([select_channel(b, view.selectors, n, [ZERO] * 4, texel.integer) for n in range(4)])
         if _FIRST_FMASK <= source.words[1] >> 20 & 0x1FF <= _LAST_FMASK:
             # The host's images are not compressed, so each sample is its own fragment.
             self.views.fixed(source, 1, d.IMAGE_FORMAT)
             identity = [b.const(0x76543210), b.const(0xFEDCBA98), ZERO, ZERO]
             return [identity[channel] for channel in range(4) if form >> channel & 1]
-        ones: i64 = 0
-        for channel in range(4):
-            ones |= (4 << 3 * channel if source.words[3] >> 3 * channel & 4 else 7 << 3 * channel) * (
-                form >> channel & 1
-            )
-        return texel.load(0 if self.job.robust_images else self.views.fixed(source, 3, ones))
+        outside: list[Value] = [ZERO, ZERO, ZERO, ZERO]
+        for channel in range(0 if self.job.robust_images else 4):
+            if form >> channel & 1:
+                outside[channel] = self.views.beyond_edges(view, channel)
+        return texel.load(outside)
 
     def _request(self, v: Value) -> Request:
         request = Request(self.old.imm(v), self._tuple(v, p.COORDINATES))

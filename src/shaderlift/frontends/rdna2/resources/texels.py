@@ -55,8 +55,8 @@ class Texel(Atomics):
             result = b.image_load(self.image, coordinates, sample, self.view.element)
         return [b.extract(result, channel) for channel in range(4)]
 
-    def load(self, outside: i64) -> list[Value]:
-        """`outside` is the `dst_sel` that says what a sampled image gives beyond its edges."""
+    def load(self, outside: list[Value]) -> list[Value]:
+        """`outside` is what each channel gives beyond the edges."""
         b, form = self.b, self.form
         inside = self._inside()
         channels = [channel for channel in range(4) if form >> channel & 1]
@@ -72,8 +72,7 @@ class Texel(Atomics):
                     v = b.field(texel[channel], 0, bits, form & p.SIGNED != 0)
                 else:
                     v = conversions.select_channel(b, self.view.selectors, channel, texel, self.integer)
-                empty = conversions.select_channel(b, outside, channel, [ZERO, ZERO, ZERO, ZERO], self.integer)
-                results.append(b.select(inside, v, empty))
+                results.append(b.select(inside, v, outside[channel]))
         if form & p.FOUR_SAMPLES and not self.sample:
             results *= 4
         return conversions.to_halves(b, results, self.integer) if form & p.HALVES else results

@@ -7,8 +7,9 @@ from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.rdna2.resources import descriptors as d
-from shaderlift.frontends.rdna2.resources import formats
+from shaderlift.frontends.rdna2.resources import formats, steps
 from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.conversions import ONE_BITS
 from shaderlift.frontends.rdna2.resources.descriptors import ImageDescriptor, view_can_show
 from shaderlift.frontends.rdna2.resources.indexing import Table
 from shaderlift.frontends.rdna2.resources.planner import Planner
@@ -208,6 +209,16 @@ class Views:
             origin["variant"], origin["variants"] = variant, [] if use.compare else variants
         if use.storage:
             image.format, image.aliased, origin["level"] = _declared_name(number), True, use.level
+
+    def beyond_edges(self, view: View, channel: i64) -> Value:
+        """What a load gives outside a sampled image: 1 if the T# selects that, else 0."""
+        planner = self.planner
+        is_one = planner.binary(
+            steps.EQ, planner.bits(view.source.numbers[3], 3 * channel, 3), planner.const(d.SELECT_ONE)
+        )
+        if view.image.texel == resources.FLOAT:
+            is_one = planner.binary(steps.MUL, is_one, planner.const(ONE_BITS))
+        return planner.read(self.b, is_one)
 
     def levels(self, source: Source) -> i64:
         """How many levels a T# shows, which the module then depends on; for a table, the most."""

@@ -17,7 +17,7 @@ from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.frontends.rdna2.stages.inputs import input_of
 from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 from shaderlift.ir.ports import Port
 from shaderlift.ir.rewrite import Rewriter
@@ -33,6 +33,56 @@ _LINEAR_USES: Final = 0x70
 _FLAT_USE: Final = 0x100
 _VERTEX_USE: Final = 0x200
 _P0: Final = 2
+_DEPTH: Final = 3
+
+
+def _settles(fn: Function, known: Value, truth: bool, condition: Value, depth: i64) -> i64:
+    """What one condition's truth says of another's: 1, 0, or -1 for nothing."""
+    if fn.op(known) == ops.NOT:
+        known, truth = fn.arg(known, 0), not truth
+    if known == condition:
+        return 1 if truth else 0
+    if depth and fn.op(known) == (ops.AND if truth else ops.OR):
+        first = _settles(fn, fn.arg(known, 0), truth, condition, depth - 1)
+        return first if first >= 0 else _settles(fn, fn.arg(known, 1), truth, condition, depth - 1)
+    return -1
+
+
+def _truth_at(fn: Function, condition: Value, at: Value, depth: i64) -> i64:
+    """What the ifs around an op say of a condition."""
+    if fn.op(condition) == ops.NOT:
+        inner = _truth_at(fn, fn.arg(condition, 0), at, depth)
+        return inner if inner < 0 else 1 - inner
+    scope = fn.scope(at)
+    while scope:
+        op = fn.op(scope)
+        opener = scope if op == ops.IF or op == ops.LOOP else fn.imm(scope)
+        if op == ops.IF or op == ops.ELSE:
+            settled = _settles(fn, fn.arg(opener, 0), op == ops.IF, condition, _DEPTH)
+            if settled >= 0:
+                return settled
+        scope = fn.scope(opener)
+    if depth and fn.op(condition) == ops.AND:
+        for side in range(2):
+            if _truth_at(fn, fn.arg(condition, side), at, depth - 1) == 0:
+                return 0
+    return -1
+
+
+def _as_seen(fn: Function, v: Value, at: Value) -> Value:
+    """`v` in the lanes that run an op. One arm of a mask may overwrite i and j, and the other still use them."""
+    while True:
+        v = fn.source(v)
+        if fn.op(v) == ops.SELECT:
+            condition, first = fn.arg(v, 0), 1
+        elif fn.op(v) == ops.PHI and fn.op(fn.imm(v)) == ops.END_IF and fn.count(v) == 2:
+            condition, first = fn.arg(fn.imm(fn.imm(v)), 0), 0
+        else:
+            return v
+        truth = _truth_at(fn, condition, at, _DEPTH)
+        if truth < 0:
+            return v
+        v = fn.arg(v, first + 1 - truth)
 
 
 @final
@@ -62,14 +112,14 @@ class Attributes:
 
     def _own_weights(self, second: Value) -> i64:
         old = self.old
-        j, first = old.source(old.arg(second, 0)), old.source(old.arg(second, 1))
+        j, first = _as_seen(old, old.arg(second, 0), second), _as_seen(old, old.arg(second, 1), second)
         # What inactive lanes held before the first half does not matter to the second.
         while old.op(first) == ops.SELECT:
             side: i64 = 1 if placeholder(old, old.arg(first, 1)) == p.INTERPOLATE_FIRST else 2
             first = old.arg(first, side)
         if placeholder(old, first) != p.INTERPOLATE_FIRST or old.imm(first) != old.imm(second):
             return -1
-        i = old.source(old.arg(first, 0))
+        i = _as_seen(old, old.arg(first, 0), first)
         if placeholder(old, i) != p.BARYCENTRIC or placeholder(old, j) != p.BARYCENTRIC:
             return -1
         if old.imm(i) & 1 or old.imm(j) != old.imm(i) + 1 or input_of(self.guest, old.imm(second) >> 2).raw:

@@ -64,6 +64,14 @@ def _stages(guest: Guest) -> int:
     return stages & ~waves.TESSELLATION if stage == "vs" else stages | waves.GEOMETRY
 
 
+def _by_vertex(program: Program, guest: Guest, stages: int, solo: bool) -> bool:
+    """Gives whether the program passed its primitives on unchanged."""
+    guest.solo = solo
+    if guest.job.stage == "ds":
+        return Patches(guest).lift_domain(program, stages)
+    return lift_vertex(program, guest, stages)
+
+
 def _vertex_or_mesh(program: Program, job: Job) -> tuple[Shader, Guest]:
     """A program is first tried one vertex at a time, unless its registers or its use of LDS rule that out."""
     guest = _begin(program, job, "ds" if job.stage == "ds" else "vs")
@@ -71,10 +79,10 @@ def _vertex_or_mesh(program: Program, job: Job) -> tuple[Shader, Guest]:
     if not stages & waves.NGG and stages & waves.GEOMETRY:
         raise TranslationError("a geometry shader that is not NGG is not implemented")
     if not stages & waves.NGG or not (stages & (waves.GEOMETRY | waves.FAST_LAUNCH) or program.uses_lds):
-        if job.stage == "ds":
-            unchanged = Patches(guest).lift_domain(program, stages)
-        else:
-            unchanged = lift_vertex(program, guest, stages)
+        unchanged = _by_vertex(program, guest, stages, not (program.crosses_lanes or program.uses_quads))
+        if unchanged and guest.solo and program.counts_lanes and stages & (waves.NGG | waves.PASSTHROUGH) == waves.NGG:
+            # One lane cannot show a primitive that depends on the lane's number.
+            unchanged = _by_vertex(program, _begin(program, job, guest.shader.stage), stages, False)
         shader, _ = _end(guest)
         numbers_primitives = liveness(shader, shader.main).live(guest.primitive_id)
         if unchanged and not numbers_primitives:

@@ -23,7 +23,7 @@ _QUAD_CORNERS: Final = 0x320210  # Of a rectangle's six vertices, four bits each
 
 def vertex_wave(program: Program, guest: Guest, stages: i64) -> Wave:
     """A wave whose every lane has one vertex and, with NGG, one primitive that is only there to be passed on."""
-    b, solo = guest.b, not (program.crosses_lanes or program.uses_quads)
+    b, solo = guest.b, guest.solo
     if not stages & NGG:
         wave = new_wave(program, guest, "VS", 0, solo)
     else:
