@@ -12,7 +12,7 @@ from typing import NamedTuple
 from shaderlift.api import translate
 from shaderlift.cli.cache import Cache, with_key
 from shaderlift.cli.console import UsageError, text_of
-from shaderlift.cli.files import REFLECTION_SUFFIX, SUFFIXES, check_key, read_code, write_pair
+from shaderlift.cli.files import REFLECTION_SUFFIX, SUFFIXES, check_key, code_of, write_pair
 from shaderlift.cli.identity import source_digest
 from shaderlift.cli.job_file import open_jobs
 from shaderlift.cli.tally import DIED, Failure, Tally, failure_of
@@ -131,7 +131,8 @@ class _Ledger:
         stem = os.fsencode(os.path.normcase(os.path.join(order.folder, key)))
         if not self.db.execute("INSERT OR IGNORE INTO stems VALUES (?)", (_digest(stem),)).rowcount:
             raise bad_job("key", f"{key!r} is a duplicate: an earlier job has it")
-        code = read_code(state.pop("code", None))
+        code = code_of(state)
+        state.pop("code", None)
         digest = _digest(repr(sorted(state.items())).encode() + b"\0" + code)
         return _Translation(order.name, order.folder, key, order.fields, code, digest)
 

@@ -29,9 +29,17 @@ def check_key(key: object) -> str:
     return key
 
 
-def read_code(path: object) -> bytes:
+def code_of(fields: dict[str, object]) -> bytes:
+    """The code of a job as JSON has it. There is no file when the code is to be read out of `memory`."""
+    path = fields.get("code")
+    if path is None and fields.get("code_address") is not None:
+        return b""
     if not isinstance(path, str) or not path:
         raise bad_job("code", "is missing" if path is None or path == "" else "must be a path")
+    return read_code(path)
+
+
+def read_code(path: str) -> bytes:
     try:
         handle = os.open(path, os.O_RDONLY | _BINARY)
     except ValueError:

@@ -6,7 +6,7 @@ from binascii import a2b_base64, b2a_base64
 
 from shaderlift.api import translate
 from shaderlift.cli.console import OK, describe, kind_of
-from shaderlift.cli.files import SUFFIXES, check_key, read_code, write_pair
+from shaderlift.cli.files import SUFFIXES, check_key, code_of, write_pair
 from shaderlift.errors import TranslationError
 from shaderlift.job import Job
 from shaderlift.job_fields import bad_job
@@ -50,7 +50,7 @@ def answer(line: bytes, defaults: dict[str, object]) -> str:
         if not isinstance(out, str) or not out or "\0" in out:
             raise bad_job("the request", "needs a folder in `out`, or the code in `code_base64`")
         job = Job.from_dict(fields)
-        result = translate(read_code(job.code) if inline is None else _decode(inline), job)
+        result = translate(code_of(fields) if inline is None else _decode(inline), job)
         write_pair(out, stem, SUFFIXES[job.target], result.output, result.reflection.to_json().encode())
     except Exception as error:
         # Callers find the message after the second space.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from shaderlift import frontends
 from shaderlift.api import translate
-from shaderlift.cli.files import read_code
+from shaderlift.cli.files import code_of
 from shaderlift.cli.tally import Failure, failure_of
 from shaderlift.errors import TranslationError
 from shaderlift.job import Job
@@ -40,7 +40,7 @@ def survey(subject: Subject) -> Record:
         if not isinstance(subject.fields, dict):
             raise TranslationError("a job must be an object", kind="BadJob")
         job = Job.from_dict(subject.fields)
-        code = read_code(job.code)
+        code = code_of(subject.fields)
     except (TranslationError, OSError) as error:
         return blank_record(subject.name, failure_of(error))
     record = blank_record(subject.name) | {"isa": job.isa, "stage": job.stage}

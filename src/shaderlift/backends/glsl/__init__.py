@@ -26,7 +26,7 @@ def write_glsl(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
         code.append(10)
         FunctionWriter(module, fn, code).write()
     declarations = Declarations(module, job)
-    paragraphs = [*declarations.paragraphs(), sorted(module.helpers.values())]
+    paragraphs = [*declarations.paragraphs(), sorted(set(module.helpers.values()))]
     extensions = sorted(module.extensions)
     heading = [f"#version {module.version} core", *[f"#extension {name} : require" for name in extensions]]
     text = "\n".join(["\n".join(lines) + "\n" for lines in [heading, *paragraphs] if lines])

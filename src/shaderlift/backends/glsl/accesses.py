@@ -50,8 +50,7 @@ class AccessWriter(ExpressionWriter):
         fn, out = self.fn, self.out
         op = fn.op(v)
         if op == ops.LOAD_UNIFORM:
-            self.word(v)
-            return 4
+            return self._uniform_row(v)
         variable = self.module.variables[fn.imm(v)]
         if variable.needs:
             self.module.require(variable.needs)
@@ -75,6 +74,19 @@ class AccessWriter(ExpressionWriter):
             out.append(46)
             out.write(variable.name)
         return variable.width
+
+    def _uniform_row(self, v: Value) -> i64:
+        member = self.module.member(self.fn, v)
+        if member is None:
+            self.word(v)
+            return 4
+        member.name = member.name or self.module.identifier(self.module.prefix, member.label)
+        self.out.write(member.name)
+        if member.rows > 1:
+            self.out.append(91)
+            write_decimal(self.out, self.fn.imm(self.fn.arg(v, 1)) - (member.first >> 2))
+            self.out.append(93)
+        return member.width
 
     def component(self, v: Value) -> None:
         """The components of a port that a load, or a pack of stores, touches."""

@@ -5,7 +5,8 @@ from typing import Any, Final, final
 from librt.strings import BytesWriter, read_u32_le
 from mypy_extensions import i64
 
-from shaderlift.backends.glsl.kinds import type_name, write_constant
+from shaderlift.backends.glsl.kinds import FLOAT, type_name, write_constant
+from shaderlift.backends.glsl.members import Member
 from shaderlift.backends.glsl.module import Module, Pair, lacks
 from shaderlift.backends.glsl.tables.interface import FORMATS, OUTPUT_TOPOLOGIES, TESSELLATION_OUTPUTS
 from shaderlift.ir import ports, resources
@@ -162,15 +163,18 @@ class Declarations:
     def _block(self, resource: Resource) -> str:
         name = self.module.names[resource.index]
         block = self.module.identifier(name + b"_", "block").decode()
-        member = name.decode() if resource.array == 1 else "data"
+        words = name.decode() if resource.array == 1 else "data"
         instance = "" if resource.array == 1 else f" {name.decode()}[{resource.array}]"
         if resource.kind == resources.UNIFORM:
             unit = self._bind("uniform_buffers", resource, block, resource.array)["unit"]
+            named = [_member_line(member) for member in self.module.members[resource.index] if member.name]
+            if named:
+                return "\n".join([f"layout(std140, binding = {unit}) uniform {block} {{", *named, "};"])
             rows = max((resource.words + 3) // 4, 1)
-            return f"layout(std140, binding = {unit}) uniform {block} {{ vec4 {member}[{rows}]; }}{instance};"
+            return f"layout(std140, binding = {unit}) uniform {block} {{ vec4 {words}[{rows}]; }}{instance};"
         unit = self._bind("storage_buffers", resource, block, resource.array)["unit"]
         qualifiers = self._memory_qualifiers(resource)
-        return f"layout(std430, binding = {unit}) {qualifiers}buffer {block} {{ uint {member}[]; }}{instance};"
+        return f"layout(std430, binding = {unit}) {qualifiers}buffer {block} {{ uint {words}[]; }}{instance};"
 
     def _sampler(self, pair: Pair) -> str:
         texture, sampler = pair.texture, pair.sampler
@@ -211,6 +215,11 @@ class Declarations:
             words.write(b" " if index % _TABLE_WORDS_IN_A_LINE else b"\n    ")
             write_constant(words, i64(read_u32_le(array.data, index * 4)), kind)
         return f"const {word} {name}[] = {word}[]({words.getvalue().decode() or '0u'});"
+
+
+def _member_line(member: Member) -> str:
+    declared = (type_name(FLOAT, member.width) + b" " + member.name).decode()
+    return f"    layout(offset = {member.first * 4}) {declared}{_length(member.rows)};"
 
 
 def _opaque_type(image: Resource, family: str) -> str:

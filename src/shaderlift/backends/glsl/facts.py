@@ -26,7 +26,10 @@ DIVERGENT: Final = 128  # Lanes may choose different descriptors, which GLSL doe
 HOISTED: Final = 256  # The marker ends an empty arm, whose copies are made before the if.
 ALIASED: Final = 512  # A phi after a loop that is only the loop's own variable.
 OUTLIVES: Final = 1024  # A loop's variable that is read after it.
-LEFT_FROM_SWITCH: Final = 2048  # A loop with a break that GLSL would take for the end of a case.
+NEGATED: Final = 2048
+# On a switch and on the loop around it: control goes from inside the one to the end, or the head, of the other.
+LEAVES: Final = 4096
+REPEATS: Final = 8192
 
 
 class Facts:
@@ -185,8 +188,10 @@ class Facts:
             self.flags[v] |= DIVERGENT
         if op == ops.LOAD_UNIFORM:
             if not self.flags[v] & DIVERGENT and self._make_transparent(v) and fn.is_const(fn.arg(v, 2)):
-                self.source[v] = -1 - (fn.imm(v) << 45 | fn.arg(v, 0) << 23 | fn.arg(v, 1) << 1 | 1)
-                self.lane[v] = fn.imm(fn.arg(v, 2)) & 3
+                member = self.module.member(fn, v)
+                start: i64 = 0 if member is None else member.first & 3
+                self.source[v] = -1 - (fn.imm(v) << 45 | (fn.arg(v, 0) + start) << 23 | fn.arg(v, 1) << 1 | 1)
+                self.lane[v] = (fn.imm(fn.arg(v, 2)) & 3) - start
             return FLOAT
         if op < ops.SAMPLE:
             return INT if op == ops.BUFFER_SIZE else self.module.word_kinds[resource.index]
@@ -225,6 +230,8 @@ class Facts:
     def is_exact(self, v: Value) -> bool:
         """Whether GLSL must be told not to reorder or fuse it."""
         op = self.fn.op(v)
+        if op == ops.FLTU or op == ops.FLEU or ((op == ops.FLT or op == ops.FLE) and self.flags[v] & NEGATED):
+            return self.shader.special_floats  # Drivers otherwise turn !(a < b) into a >= b, which differs for NaN.
         return (ops.FADD <= op <= ops.FDIV or op == ops.WIDEN or op == ops.NARROW) and not self.fn.detail(v) & ops.LOOSE
 
     def real_kind(self, v: Value) -> i64:

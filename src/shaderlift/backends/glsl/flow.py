@@ -6,7 +6,7 @@ from librt.strings import BytesWriter
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from shaderlift.backends.glsl.facts import HOISTED, INLINED, LEFT_FROM_SWITCH, MERGED, OUTLIVES, TRANSPARENT
+from shaderlift.backends.glsl.facts import HOISTED, INLINED, LEAVES, MERGED, OUTLIVES, REPEATS, TRANSPARENT
 from shaderlift.backends.glsl.forms import LOOSEST, MAY_BE_SCALAR
 from shaderlift.backends.glsl.kinds import BOOL, INT, UINT, kind_of_type, type_name, write_constant, write_decimal
 from shaderlift.backends.glsl.module import Module
@@ -25,6 +25,7 @@ class FunctionWriter(StatementWriter):
         super().__init__(module, fn, out)
         self.counters: dict[int, int] = {}  # The phi that each `for` loop steps in its head.
         self.read_on = vec[i64]()  # For a loop's phi: the last edge on which another phi's new value read it.
+        self.switch_around = vec[i64]([0] * fn.size)  # For a marker: the nearest switch, inside the same loop.
         self.deferred_from: Value = fn.size  # From here on, a fragment may have been discarded and still run.
 
     def write(self) -> None:
@@ -48,10 +49,9 @@ class FunctionWriter(StatementWriter):
         self.out.write(b"}\n")
 
     def _prepare(self) -> None:
-        """Finds the demotions that cannot be `discard`, and the loops that are left from inside a switch."""
+        """Finds the demotions that cannot be `discard`, and the jumps that have a switch to get out of."""
         fn = self.fn
         outermost: Value = NONE
-        switches = vec[i64]([0] * fn.size)  # For a marker that opens an arm: the innermost switch around it.
         for v in range(fn.size):
             op = fn.op(v)
             if not self.uses[v] or (op > ops.RETURN and op != ops.DEMOTE):
@@ -59,16 +59,17 @@ class FunctionWriter(StatementWriter):
             if op == ops.LOOP and (not outermost or fn.imm(outermost) < v):
                 outermost = v
             elif op == ops.CASE:
-                switches[v] = fn.imm(v)
-            elif op == ops.IF or op == ops.ELSE:
-                switches[v] = switches[fn.scope(v)]
-            elif op == ops.BREAK:
-                switch = switches[fn.scope(v)]
-                self.link[v] = switch
-                while switch and not self.link[switch]:
+                self.switch_around[v] = fn.imm(v)
+            elif op == ops.IF or op == ops.ELSE or op == ops.SWITCH:
+                self.switch_around[v] = self.switch_around[fn.scope(v)]
+            elif op == ops.BREAK or op == ops.CONTINUE:
+                way = LEAVES if op == ops.BREAK else REPEATS
+                switch = self.switch_around[fn.scope(v)]
+                while switch and not self.flags[switch] & way:
                     self.link[switch] = fn.imm(v)
-                    self.flags[fn.imm(v)] |= LEFT_FROM_SWITCH
-                    switch = switches[fn.scope(switch)]
+                    self.flags[switch] |= way
+                    self.flags[fn.imm(v)] |= way
+                    switch = self.switch_around[switch]
             elif op == ops.DEMOTE:
                 self.link[v] = outermost if outermost and fn.imm(outermost) > v else v
                 if self._is_deferred(v):
@@ -128,12 +129,12 @@ class FunctionWriter(StatementWriter):
 
     def _end_arm(self, v: Value, op: i64) -> None:
         fn = self.fn
-        if op == ops.BREAK:
-            if self.link[v]:
-                self.line(b"leave%d = true;" % self.number[fn.imm(v)])
-            self.line(b"break;")
-        elif op == ops.CONTINUE:
-            self.line(b"continue;")
+        if op == ops.BREAK or op == ops.CONTINUE:
+            if self.switch_around[fn.scope(v)]:  # `break` would only end the case, and Mesa miscompiles `continue`.
+                self.line(b"%s%d = true;" % (b"leave" if op == ops.BREAK else b"repeat", self.number[fn.imm(v)]))
+                self.line(b"break;")
+            else:
+                self.line(b"break;" if op == ops.BREAK else b"continue;")
         elif op == ops.ELSE:
             if not self._is_idle(v, fn.arm_end(v)):
                 self.depth -= 1
@@ -150,8 +151,12 @@ class FunctionWriter(StatementWriter):
                 self._labels(v)
                 return
             self.line(b"}")
-            if self.link[fn.imm(v)]:
-                self.line(b"if (leave%d) break;" % self.number[self.link[fn.imm(v)]])
+            switch = fn.imm(v)
+            loop = self.number[self.link[switch]]
+            if self.flags[switch] & LEAVES:
+                self.line(b"if (leave%d) break;" % loop)
+            if self.flags[switch] & REPEATS:
+                self.line(b"if (repeat%d) %s;" % (loop, b"break" if self.switch_around[switch] else b"continue"))
 
     def _selector_kind(self, switch: Value) -> i64:
         return INT if self.kind[self.fn.arg(switch, 0)] == INT else UINT
@@ -199,23 +204,24 @@ class FunctionWriter(StatementWriter):
         self.counters[loop] = counter
         self._declare_phis(loop, 1)
         self._declare_phis(fn.imm(loop), 0)
-        if self.flags[loop] & LEFT_FROM_SWITCH:
-            self.number[loop] = self.new_number()
-            self.line(b"bool leave%d = false;" % self.number[loop])
         self.begin_line()
-        if not test:
-            self.open_block(b"while (true) {")
-            return loop
-        out.write(b"for (" if counter else b"while (")
-        if counter:
-            self._declare_phi(counter, 1)
-            out.write(b"; ")
-        self.negation(fn.arg(test, 0), LOOSEST)
-        if counter:
-            out.write(b"; ")
-            self._assign(counter, 1)
-        self.open_block(b") {")
-        return fn.imm(test)
+        if test:
+            out.write(b"for (" if counter else b"while (")
+            if counter:
+                self._declare_phi(counter, 1)
+                out.write(b"; ")
+            self.negation(fn.arg(test, 0), LOOSEST)
+            if counter:
+                out.write(b"; ")
+                self._assign(counter, 1)
+        self.open_block(b") {" if test else b"while (true) {")
+        if self.flags[loop] & (LEAVES | REPEATS):
+            self.number[loop] = self.new_number()
+        if self.flags[loop] & LEAVES:
+            self.line(b"bool leave%d = false;" % self.number[loop])
+        if self.flags[loop] & REPEATS:
+            self.line(b"bool repeat%d = false;" % self.number[loop])
+        return fn.imm(test) if test else loop
 
     def _next_statement(self, v: Value) -> Value:
         v += 1

@@ -7,6 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.backends.glsl import kinds
+from shaderlift.backends.glsl.members import Member, member_at, members_of
 from shaderlift.backends.glsl.tables.forms import HELPERS
 from shaderlift.backends.glsl.tables.interface import BUILTIN_NAMES, CULL_DISTANCE_EXTENSION, LATE_EXTENSIONS
 from shaderlift.errors import TranslationError
@@ -67,6 +68,8 @@ class Module:
         self.pairs: list[Pair] = []
         self.pairs_by_use: dict[int, Pair] = {}
         self.word_kinds = vec[i64]([_table_kind(resource.data) for resource in shader.resources])
+        # Of each uniform buffer; none for one that is an array of rows.
+        self.members = [members_of(each.fields if each.used and each.array == 1 else []) for each in shader.resources]
         self.volatile = vec[i64]([0] * len(shader.resources))
         self.defers_discard = False  # A discarded fragment runs on, for its neighbours' derivatives.
         self.streams = False
@@ -120,6 +123,12 @@ class Module:
             self.helpers[-1 - port.index] = f"{returned} {function}(int vertex) {{ return {choices}{places[-1]}; }}"
         return function.encode()
 
+    def member(self, fn: Function, load: Value) -> Member | None:
+        """The named member that a load from a uniform buffer reads."""
+        members = self.members[fn.imm(load)]
+        row, word = fn.bits(fn.arg(load, 1)), fn.bits(fn.arg(load, 2))
+        return member_at(members, row * 4 + word) if members and row >= 0 and word >= 0 else None
+
     def pair(self, fn: Function, v: Value) -> Pair:
         return self.pairs_by_use[_use_of(fn, v)]
 
@@ -154,6 +163,9 @@ class Module:
             op = fn.op(v)
             if TRAITS[op] & ops.SAMPLES:
                 self._add_pair(fn, v)
+            elif op == ops.LOAD_UNIFORM:
+                if self.members[fn.imm(v)] and self.member(fn, v) is None:
+                    self.members[fn.imm(v)] = []
             elif (op == ops.LOAD or op == ops.STORE or op == ops.IMAGE_LOAD) and fn.detail(v) & ops.VOLATILE:
                 self.volatile[fn.imm(v)] = 1
         if fn.index < 0 and not self.shader.routines:

@@ -11,6 +11,7 @@ from shaderlift.backends.glsl.facts import (
     HOISTED,
     INLINED,
     MERGED,
+    NEGATED,
     OUTLIVES,
     PRECISE,
     SPLIT,
@@ -76,6 +77,8 @@ class Plan(Packs):
             self.pack(v, form)
         elif op == ops.STORE_OUTPUT:
             self.pack_stores(v)
+        elif op == ops.NOT:
+            self.flags[fn.arg(v, 0)] |= NEGATED
         traits = self.traits(v)
         if self._can_inline(v, traits):
             self.flags[v] |= INLINED
@@ -196,6 +199,8 @@ class Plan(Packs):
             if op == ops.END_IF:
                 self._hoist_empty_arm(v)
         if op == ops.IF:
+            if self.is_empty(v, fn.arm_end(v)) and not self.is_empty(fn.arm_end(v), fn.imm(v)):
+                self.flags[fn.arg(v, 0)] |= NEGATED
             for end in (fn.arm_end(v), fn.imm(v)):
                 if self.flags[end] & HOISTED:
                     self._read_copies(v, fn.imm(v), fn.detail(end), fn.scope(v))

@@ -162,7 +162,7 @@ HELPERS = {
     "nmax": "$ nmax($ a, $ b) { return mix(mix(max(a, b), a, isnan(b)), b, isnan(a)); }",
     "saturate": "$ saturate($ x) { return mix(clamp(x, 0.0, 1.0), $(0.0), isnan(x)); }",
     "choose": "$ choose(bvec# c, $ a, $ b) { return $([c.@ ? a.@ : b.@]); }",
-    "lessOrGreater": "bool lessOrGreater($ a, $ b) { return a < b || a > b; }",
+    "lessOrGreater": "bool lessOrGreater($ a, $ b) { return a != b && !isnan(a) && !isnan(b); }",
     "umulHigh": "$ mulHigh($ a, $ b) { $ high, low; umulExtended(a, b, high, low); return high; }",
     "imulHigh": "$ mulHigh($ a, $ b) { $ high, low; imulExtended(a, b, high, low); return high; }",
 }

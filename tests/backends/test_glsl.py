@@ -1,0 +1,81 @@
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import shaderlift
+from dxbc.assembler import assemble
+from shaderlift import Job, TranslationError
+
+CASES = Path(__file__).parent.parent / "cases"
+SNAPSHOTS = Path(__file__).parent / "snapshots"
+STAGES = {"vs": "vert", "hs": "tesc", "ds": "tese", "gs": "geom", "ps": "frag", "cs": "comp"}
+TWO_SAMPLERS = """ps_5_0; dcl_sampler s0, mode_default; dcl_sampler s1, mode_default; dcl_temps 2
+    dcl_resource_texture2d (float,float,float,float) t3; dcl_input_ps linear v1.xy; dcl_output o0.xyzw
+    sample r0.xyzw, v1.xyxx, t3.xyzw, s0; sample r1.xyzw, v1.xyxx, t3.xyzw, s1; add r0.xyzw, r0.xyzw, r1.xyzw
+    resinfo r1.xyzw, l(0), t3.xyzw; add o0.xyzw, r0.xyzw, r1.xyzw; ret"""
+
+
+def glsl(code, **fields):
+    """The text and reflection of a shader, which Khronos's compiler has accepted."""
+    result = shaderlift.translate(code, Job(target="glsl", **fields))
+    command = ["glslangValidator", "--stdin", "-S", STAGES[result.reflection.host_stage]]
+    done = subprocess.run(command, input=result.output, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
+    return result.output.decode(), result.reflection
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        ("dxbc/skinning/vs.dxbc", {}),
+        ("dxbc/derivatives-after-discard/ps.dxbc", {}),
+        ("dxbc/gs-billboards/gs.dxbc", {}),
+        ("maxwell/g_tonemap/ps.bin", {"abi": "deko3d", "reduced": True}),
+    ],
+)
+def test_snapshots(path, fields):
+    """Run with SHADERLIFT_UPDATE_SNAPSHOTS=1, and read the difference before committing it."""
+    snapshot = SNAPSHOTS / f"{Path(path).parent.name}.glsl"
+    text, _ = glsl((CASES / path).read_bytes(), **fields)
+    if os.environ.get("SHADERLIFT_UPDATE_SNAPSHOTS"):
+        snapshot.write_text(text)
+    assert text == snapshot.read_text()
+
+
+def test_each_pair_of_texture_and_sampler_is_listed_once():
+    text, reflection = glsl(assemble(TWO_SAMPLERS))
+    slots = {resource.binding: resource.slot for resource in reflection.resources}
+    pairs = reflection.backend["opengl"]["textures"]
+    assert sorted((slots[pair["binding"]], slots[pair["sampler"]]) for pair in pairs) == [("t3", "s0"), ("t3", "s1")]
+    assert all(f"layout(binding = {pair['unit']}) uniform sampler2D {pair['name']};" in text for pair in pairs)
+    assert (reflection.requires.version, reflection.requires.extensions) == ("4.4", [])
+
+
+def test_the_callers_bindings_are_units_and_further_pairs_follow_them():
+    _, reflection = glsl(assemble(TWO_SAMPLERS), bindings={"t3": [0, 5], "s0": [1, 0], "s1": [1, 1]})
+    assert [pair["unit"] for pair in reflection.backend["opengl"]["textures"]] == [5, 6]
+
+
+@pytest.mark.parametrize("name", [b"a;}\n#x", b"gl___x", b"\xff\xfe\xfd\xfc\xfb\xfa", b"*/////"])
+def test_a_name_inside_the_shader_stays_a_name(name):
+    code = (CASES / "dxbc/skinning/vs.dxbc").read_bytes()
+    plain, _ = glsl(code)
+    renamed, _ = glsl(code.replace(b"Camera\0", name + b"\0").replace(b"Skeleton\0", name + b"\0\0\0"))
+    assert renamed != plain and "__" not in renamed
+    assert re.sub(r"vs_\w+", "name", renamed) == re.sub(r"vs_\w+", "name", plain)
+
+
+def test_debug_info_ties_each_statement_to_an_instruction():
+    code = (CASES / "dxbc/skinning/vs.dxbc").read_bytes()
+    body = glsl(code, debug_info=True)[0].partition("void main() {\n")[2]
+    offsets = {offset for offset, _ in shaderlift.frontends.listing(code, Job())}
+    tied = [int(offset, 16) for offset in re.findall(r";  // (0x\w+)$", body, re.MULTILINE)]
+    assert len(tied) >= body.count(";") - 1 > 10 and set(tied) <= offsets
+
+
+def test_what_opengl_lacks_is_refused_by_name():
+    with pytest.raises(TranslationError, match="OpenGL lacks 64-bit atomics"):
+        glsl((CASES / "ampere/k_global_atomic_wide/cs.bin").read_bytes(), isa="ampere", stage="cs", abi="cuda")
