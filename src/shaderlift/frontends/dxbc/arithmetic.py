@@ -186,9 +186,9 @@ def load_vector(t: Thread, position: i64, count: i64) -> Value:
 def vector_of(t: Thread, position: i64, count: i64) -> Value:
     return t.b.vector(
         t.source(position, 0),
-        t.source(position, 1) if count > 1 else -1,
-        t.source(position, 2) if count > 2 else -1,
-        t.source(position, 3) if count > 3 else -1,
+        t.source(position, 1) if count > 1 else i64(-1),
+        t.source(position, 2) if count > 2 else i64(-1),
+        t.source(position, 3) if count > 3 else i64(-1),
     )
 
 

@@ -176,7 +176,7 @@ class Decoder:
         token = word_at(self.code, at)
         length = token >> 24 & 0x7F
         if has_length_word(token):
-            length = word_at(self.code, at + 4) if at + 8 <= self.end else 2
+            length = word_at(self.code, at + 4) if at + 8 <= self.end else i64(2)
             if length == 1:
                 length = 0
         if length == 0:

@@ -1,5 +1,7 @@
 """From a DXBC container to a shader in the IR."""
 
+from typing import Final
+
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.dxbc import opcodes as op
 from shaderlift.frontends.dxbc import tokens as tk
@@ -15,6 +17,8 @@ from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.job_fields import bad_job
 
+VALUES_PER_INSTRUCTION: Final = 6  # Room to start with; real shaders seldom need more.
+
 
 def lift(code: bytes, job: Job) -> Shader:
     container = Container(code)
@@ -24,7 +28,7 @@ def lift(code: bytes, job: Job) -> Shader:
         raise bad_job("stage", f"is {job.stage}, and the container holds a {shader.stage} program")
     outline = Outline(container, program, shader, job)
     outline.read()
-    t = Thread(outline, Builder(shader, 32 + 5 * outline.instructions), job)
+    t = Thread(outline, Builder(shader, 32 + VALUES_PER_INSTRUCTION * outline.instructions), job)
     if program.stage == tk.HULL:
         _run_phases(t)
     else:

@@ -99,7 +99,7 @@ class Outline:
         while at < program.end:
             following = program.skip(at)
             opcode = word_at(program.code, at) & 0x7FF
-            properties = PROPERTIES[opcode] if opcode < OPCODE_COUNT else 0
+            properties = PROPERTIES[opcode] if opcode < OPCODE_COUNT else i64(0)
             self.instructions += 1
             if self.instructions > MAX_INSTRUCTIONS:
                 raise too_large("instructions", MAX_INSTRUCTIONS, at)

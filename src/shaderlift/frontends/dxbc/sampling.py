@@ -152,8 +152,8 @@ def _constant_offset(t: Thread, texture: Resource) -> Value:
         raise program.refuse("a cube has no texel offsets")
     return b.vector(
         b.const(program.texel_offset(0)),
-        b.const(program.texel_offset(1)) if axes > 1 else -1,
-        b.const(program.texel_offset(2)) if axes > 2 else -1,
+        b.const(program.texel_offset(1)) if axes > 1 else i64(-1),
+        b.const(program.texel_offset(2)) if axes > 2 else i64(-1),
     )
 
 

@@ -71,7 +71,7 @@ class StageRegisters:
         """How many vertices a kind of operand chooses from, or 0."""
         if kind == tk.OUTPUT_CONTROL_POINT:
             return self.outline.output_control_points
-        return self.linkage.input_vertices if kind == tk.INPUT or kind == tk.INPUT_CONTROL_POINT else 0
+        return self.linkage.input_vertices if kind == tk.INPUT or kind == tk.INPUT_CONTROL_POINT else i64(0)
 
     def exists(self, kind: i64, number: i64) -> bool:
         if number >= SLOTS >> 2:
@@ -97,7 +97,7 @@ class StageRegisters:
             return self._variables(kind).read(4 * number + component)
         if self.stage <= tk.VERTEX:
             loaded = self.inputs[4 * number + component]
-            return loaded if loaded else ZERO
+            return loaded if loaded else i64(ZERO)
         interface = self.interface(kind)
         register = interface.registers[number]
         return ZERO if register is None else self._load(interface, register, component, vertex)

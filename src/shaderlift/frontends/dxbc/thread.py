@@ -50,7 +50,7 @@ class Thread:
         self.temps = RegisterFile(b, 0)
         self.sources = vec[i64]([0] * (INDEX_SCRATCH + 1))  # 4 * operand + lane.
         self.results = vec[i64]([0] * 8)  # By lane; a second destination's follow.
-        self.looseness: i64 = ops.LOOSE if outline.flags & tk.REFACTORING_ALLOWED else 0
+        self.float_mode: i64 = ops.FLUSH | (ops.LOOSE if outline.flags & tk.REFACTORING_ALLOWED else 0)
         self.lifted: i64 = 0
         self.call_depth: i64 = 0
 
@@ -67,12 +67,12 @@ class Thread:
 
     def mode(self) -> i64:
         """Of the current instruction's 32-bit float arithmetic."""
-        return ops.FLUSH if self.is_precise() else ops.FLUSH | self.looseness
+        return self.float_mode & ~ops.LOOSE if self.is_precise() else self.float_mode
 
     def mask(self, position: i64) -> i64:
         """The lanes that a destination takes."""
         operand = self.program.operands[position]
-        return 0 if operand.kind == tk.NULL else operand.mask
+        return i64(0) if operand.kind == tk.NULL else operand.mask
 
     def source(self, position: i64, lane: i64) -> Value:
         return self.sources[4 * position + lane]
