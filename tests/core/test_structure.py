@@ -206,3 +206,16 @@ def test_lanes_leave_a_loop_alone_until_the_guest_has_them_meet(meetings, togeth
 def test_a_loop_that_never_ends_is_valid():
     kernel = Program([[1, 2], [1], []]).kernel()
     spirv_val(pipeline.write(pipeline.lower(kernel.shader, Job()), Job(), "none")[0])
+
+
+def test_a_counter_that_may_start_below_zero_runs_all_its_trips():
+    kernel = Kernel((4, 1, 1))
+    b = kernel.b
+    counter, trips = b.temporary(b.offset(b.masked(kernel.load(0), 3), -1)), b.temporary(ops.ONE)
+    b.begin_loop()
+    b.set(counter, b.offset(b.get(counter), 1))
+    b.set(trips, b.imul(b.get(trips), b.const(3)))
+    b.break_if(b.slt(b.const(2), b.get(counter)))
+    b.end_loop()
+    kernel.store(0, b.take(trips))
+    assert kernel.finish().run([[0, 1, 2, 3]]) == [[81, 27, 9, 3]]

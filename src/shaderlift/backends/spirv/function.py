@@ -232,18 +232,27 @@ class FunctionWriter(StageWriter):
             ids[v * 3 + index] = m.new_id()
         self._leave(v, ids[v * 3])
         self._enter(v, ids[v * 3])
+        control: i64 = 0
         for position in range(fn.count(v)):
             phi = fn.arg(v, position)
             if self.live.uses[phi]:
+                if self._counts_from_unknown_start(phi):
+                    control = spv.LoopControlDontUnroll
                 self.define(phi, fn.type(phi), self.begin(spv.OpPhi, m.type(fn.type(phi)), 4))
                 entry = self.incoming[fn.first(phi)]
                 pair(self.out, entry & ID_MASK, entry >> 32)
                 self.incoming[fn.first(phi)] = len(self.out)  # Where the repeated value goes, once it has an id.
                 pair(self.out, 0, ids[v * 3 + 2])
-        put3(self.out, spv.OpLoopMerge, ids[v * 3 + 1], ids[v * 3 + 2], 0)
+        put3(self.out, spv.OpLoopMerge, ids[v * 3 + 1], ids[v * 3 + 2], control)
         body = m.new_id()
         put1(self.out, spv.OpBranch, body)
         self._label(body)
+
+    def _counts_from_unknown_start(self, phi: Value) -> bool:
+        """Mesa 26.2 takes such a counter to start at 0 or more, and unrolls the loop too few times."""
+        fn = self.fn
+        step = fn.source(fn.arg(phi, 1))
+        return not fn.is_const(fn.arg(phi, 0)) and fn.op(step) == ops.IADD and fn.is_const(fn.arg(step, 1))
 
     def _write_end_loop(self, v: Value) -> None:
         fn = self.fn

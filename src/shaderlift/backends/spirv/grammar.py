@@ -203,6 +203,7 @@ ImageOperandsConstOffset: Final = 8
 ImageOperandsOffset: Final = 16
 ImageOperandsSample: Final = 64
 ImageOperandsMinLod: Final = 128
+LoopControlDontUnroll: Final = 2
 MemorySemanticsAcquireRelease: Final = 8
 MemorySemanticsUniformMemory: Final = 64
 MemorySemanticsWorkgroupMemory: Final = 256
