@@ -9,9 +9,10 @@ from shaderlift.frontends.rdna2.flow import read_program
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.resolve import resolve
 from shaderlift.frontends.rdna2.tails import merge_tails
+from shaderlift.frontends.rdna2.wave import uses_absent_lanes
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
-from shaderlift.passes.masks import Placeholders, simplify_masks
+from shaderlift.passes.masks import Placeholders, do_without_idle_lanes, simplify_masks
 
 _SAME_IN_ALL_LANES: Final[i64] = (2 << p.LAST_UNIFORM) - 1 | 1 << p.IMAGE_SAMPLE | 1 << p.IMAGE_LOAD | 1 << p.CUBE
 
@@ -34,6 +35,8 @@ def lift(code: bytes, job: Job) -> Shader:
         shader.note("no `stage`: the code is taken for a compute shader")
     if not wave:
         shader.note("no `wave`: a wave has 64 lanes")
+    if uses_absent_lanes(program, shader.stage):
+        do_without_idle_lanes(shader)
     # With scratch memory, a buffer's address may mean another word to each lane.
     uniform = _SAME_IN_ALL_LANES | (0 if job.local_memory > 0 else 1 << p.BUFFER_LOAD)
     placeholders = Placeholders(

@@ -49,6 +49,8 @@ class Program:
         self.uses_wqm = False
         self.counts_lanes = False  # Has v_mbcnt, v_readfirstlane, or an append counter.
         self.complements_masks = False
+        self.enables_lanes = False  # Sets EXEC to all ones, or to a complement.
+        self.has_atomics = False
         self.uses_lds = False  # Or GDS, or a flat address that may be in LDS.
         self.stores = False
         self.has_barrier = False

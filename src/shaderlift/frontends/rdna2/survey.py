@@ -44,6 +44,7 @@ class Survey:
             self._note_logic(inst)
         elif role == opcodes.STORES:
             program.stores = True
+            program.has_atomics |= "_atomic" in inst.opcode.name
         elif role == opcodes.COUNTS_LANES:
             program.counts_lanes = True
             if inst.opcode.format == opcodes.DS:
@@ -81,6 +82,8 @@ class Survey:
         if opcode.dst * 32 != program.wave:
             return
         program.complements_masks |= opcode.role == opcodes.MASK_COMPLEMENT
+        if opcode.saves_exec or inst.dst == EXEC:
+            program.enables_lanes |= inst.src0 == MINUS_ONE or opcode.role == opcodes.MASK_COMPLEMENT
         if program.wave == 64 or inst.src0 == MINUS_ONE or opcode.saves_exec:
             program.holds_masks[inst.dst] = 1
         elif inst.src0 < ZERO:

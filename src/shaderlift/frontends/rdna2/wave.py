@@ -47,6 +47,11 @@ def mode_of(rsrc1: i64) -> i64:
     return rsrc1 >> 12 & 0xFF | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9
 
 
+def uses_absent_lanes(program: Program, stage: str) -> bool:
+    """Whether the code may compute in lanes that the host does not run."""
+    return program.crosses_lanes and program.enables_lanes and stage != "cs" and stage != "ms"
+
+
 @final
 class Wave:
     """Set the registers and EXEC, and then `lifter.run(wave)`.
@@ -256,7 +261,12 @@ class Wave:
             self.set_mask_as(register, bit, b.as_integer(bit), ZERO)
         else:
             ballot = b.ballot(bit)
-            self.set_mask_as(register, bit, b.extract(ballot, 0), b.extract(ballot, 1) if self.size == 64 else ZERO)
+            low, high = b.extract(ballot, 0), b.extract(ballot, 1) if self.size == 64 else ZERO
+            if bit == TRUE and uses_absent_lanes(self.program, self.shader.stage):
+                # Left unfolded, so that the next pass sees what the other lanes are given.
+                bit = b.emit(ops.LANE_BIT, BOOL, low, high if self.size == 64 else low)
+                self.live.add(bit)
+            self.set_mask_as(register, bit, low, high)
 
     def set_mask_as(self, register: i64, bit: Value, low: Value, high: Value) -> None:
         """Write a mask of which both forms are known."""

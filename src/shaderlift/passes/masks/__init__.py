@@ -10,7 +10,7 @@ from shaderlift.ir.liveness import liveness
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.masks.facts import Facts, Placeholders
 
-__all__ = ["Placeholders", "simplify_masks"]
+__all__ = ["Placeholders", "do_without_idle_lanes", "simplify_masks"]
 
 
 def simplify_masks(shader: Shader, placeholders: Placeholders, has_branches: bool) -> None:
@@ -26,3 +26,14 @@ def simplify_masks(shader: Shader, placeholders: Placeholders, has_branches: boo
         facts.give_up()
     if has_wave_ops or facts.has_decisions():
         LaneRewriter(shader, facts).run()
+
+
+def do_without_idle_lanes(shader: Shader) -> None:
+    """For a stage whose waves may be part full, and whose code switches on the lanes that have no work."""
+    from shaderlift.passes.masks.scans import ScanFinder
+
+    finder = ScanFinder(shader)
+    live = liveness(shader, finder.run())
+    if any(live.live(shuffle) and shader.main.op(shuffle) == ops.SHUFFLE for shuffle in finder.copied_shuffles):
+        shader.needs_every_lane = True
+        shader.note("the code computes in lanes that have no work, so it is right only where the host's waves are full")
