@@ -1,9 +1,12 @@
 """Ampere's textures and surfaces, from NVIDIA's compiler, and its graphics stages, which are assembled here."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from ampere.assembler import assemble
+from ampere.encodings import ours, theirs
 from nvidia_stages.shaders import (
     FLAT,
     NEAREST,
@@ -108,9 +111,20 @@ def test_surfaces_as_ptxas_compiles_them(chip):
     same(after[0, 1], np.float32([0.6, 0.3, 0.8, 0.8]))
 
 
+ASSEMBLED = set()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nvdisasm_reads_what_was_assembled_as_we_do():
+    yield
+    assembled = sorted(ASSEMBLED)
+    assert theirs(shutil.which("nvdisasm"), assembled) == list(ours(assembled))
+
+
 def ampere(stage, source, head=None, **fields):
-    code = header(stage, **head or {}, size=0x80) + assemble(source + "\nEXIT")
-    return {"isa": "ampere", "stage": stage, "code": code, **fields}
+    code = assemble(source + "\nEXIT")
+    ASSEMBLED.update(int.from_bytes(code[at : at + 16], "little") for at in range(0, len(code), 16))
+    return {"isa": "ampere", "stage": stage, "code": header(stage, **head or {}, size=0x80) + code, **fields}
 
 
 PASS_ON = "ALD.128 R0, a[0x80]; ALD.128 R4, a[0x90]; AST.128 a[0x70], R0; AST.128 a[0x80], R4; AST.128 a[0x90], R0"
