@@ -38,8 +38,8 @@ class Cache:
             return output, with_key(reflection, job.key), True
         result = translate(code, job)
         reflection = result.reflection.to_json().encode()
-        described = json.loads(reflection)
-        asked = sorted({*described["tex_queried"], *described["img_queried"]})
+        consulted = (name.partition(".") for name in result.reflection.depends_on)
+        asked = sorted({int(slot) for table, _, slot in consulted if table in ("tex", "img")})
         self._store(_variant(shader, job, asked), reflection + b"\0" + result.output)
         self._store(shader, json.dumps(asked).encode())
         return result.output, reflection, False

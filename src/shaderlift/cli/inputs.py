@@ -7,7 +7,7 @@ from shaderlift.cli.console import UsageError
 
 # What lies beside the shaders in a dump, our own outputs included.
 _NOT_CODE = (
-    *(".json", ".spv", ".glsl", ".metal", ".svg", ".png", ".txt", ".md", ".log", ".csv", ".tsv", ".ini"),
+    *(".json", ".spv", ".glsl", ".metal", ".ir", ".svg", ".png", ".txt", ".md", ".log", ".csv", ".tsv", ".ini"),
     *(".hlsl", ".vert", ".frag", ".comp", ".geom", ".tesc", ".tese", ".cu", ".ptx", ".sass", ".s", ".asm"),
 )
 

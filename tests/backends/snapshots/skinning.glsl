@@ -44,8 +44,7 @@ void main() {
     uint v29 = v2.w + 2u;
     vec4 v30 = v28 * in_BLENDWEIGHT0.z + v26 + (v29 < 72u ? vs_Skeleton[min(v29, 71u)] : vec4(0.0)) * v1;
     float v31 = dot(in_NORMAL0.xyz, v30.xyz);
-    float v32 = inversesqrt(dot(vec3(v21, v13, v31), vec3(v21, v13, v31)));
     gl_Position = v20 * vs_viewProj[0] + v14 + dot(vec4(in_POSITION0.xyz, 1.0), v30) * vs_viewProj[2] + vs_viewProj[3];
-    out_NORMAL0_TEXCOORD0 = vec4(v32 * v21, v32 * v13, v32 * v31, v12);
+    out_NORMAL0_TEXCOORD0 = vec4(inversesqrt(dot(vec3(v21, v13, v31), vec3(v21, v13, v31))) * vec3(v21, v13, v31), v12);
     gl_PointSize = 1.0;
 }

@@ -114,7 +114,7 @@ class Packs(Facts):
             elif not (alike and fn.is_const(first)):
                 gathered += 1
         one_instruction = fn.origin(leader) == fn.origin(found[1])
-        return varies and (gathered == 0 or natural > gathered or (one_instruction and natural > 0))
+        return varies and (gathered == 0 or natural > gathered or (one_instruction and gathered <= natural + 1))
 
     def _may_pack(self, v: Value) -> bool:
         form = FORMS[self.fn.op(v)]
