@@ -193,6 +193,14 @@ def test_adding_a_constant_zero_changes_only_a_negative_zero():
     assert run(build, [(0x80000000, 0, 0), (0x80000001, 0, 0)], 32) == [[0, 0x80000000], [0x80000001] * 2]
 
 
+def test_choosing_by_a_comparison_keeps_a_denormal():
+    def build(b, operands):
+        x, y, one = *operands[:2], b.number(1.0)
+        return [b.select(b.fcompare(ops.FLT, x, bound, ops.KEEP), x, bound) for bound in (one, y)]
+
+    assert run(build, [(5, 0x3F800000, 0), (7, 6, 0)], 32) == [[5, 5], [7, 6]]
+
+
 def test_soft_division_and_square_root_are_exact():
     check([(ops.FDIV, ops.KEEP), (ops.SQRT, ops.KEEP)], 64, softfloat64=True)
     check([(ops.RSQRT, ops.KEEP)], 64, ulps=1, softfloat64=True)

@@ -161,6 +161,9 @@ def function(op: i64, x: Real) -> Real:
 
 
 def compare(op: i64, x: Real, y: Real) -> Word:
+    if x.b.fn.is_const(x.v) or y.b.fn.is_const(y.v):
+        # Or a driver would turn `x < c ? x : c` into a minimum, which flushes.
+        return soft.compare(op, x.bits(), y.bits())
     # A flushed operand compares rightly with any normal one. Two tiny ones keep their order under one exponent.
     both = ((x.top() | y.top()) & x.format.exponent_mask).equals(0)
     return x.unless(both, visible(x)).compare(op, y.unless(both, visible(y)))
