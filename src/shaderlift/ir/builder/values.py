@@ -32,6 +32,17 @@ class ValueBuilder:
         self.numbered = vec[i64]([0] * slots)  # Open addressing; an entry is hash << 24 | value.
         self.numbered_count: i64 = 0
 
+    def continue_in(self, fn: Function) -> None:
+        """Append to a finished function instead, sharing its constants."""
+        self.fn = fn
+        for v in range(ONE + 1, fn.size):
+            if fn.is_const(v):
+                key = _mixed(fn.imm(v) ^ fn.imm(v) >> 32)
+                slot = key & (len(self.numbered) - 1)
+                while self.numbered[slot]:
+                    slot = (slot + 1) & (len(self.numbered) - 1)
+                self._remember(slot, key, v)
+
     def const(self, bits: i64) -> Value:
         """The low 32 bits of `bits`, as an integer or a float."""
         bits &= ALL_BITS

@@ -28,6 +28,7 @@ class Plan:
         self.bound: i64 = BASES  # The bases that get a binding.
         self.backward: i64 = 0  # The bases that an access may lie below.
         self.first_mapped: Value = ops.NONE
+        self.is_straight = True  # No new code branches, merges, or reads the word that it stands beside.
 
         accesses = vec[i64]()
         self.high = high = Trace(fn, bases, True, BASES)
@@ -55,6 +56,7 @@ class Plan:
                     self.backward |= targets
             elif not self.first_mapped:
                 self.first_mapped = v
+                self.is_straight = False
         for v in accesses:
             if self.targets(v):
                 self.work = append(append(self.work, fn.arg(v, 0)), fn.arg(v, 1))
@@ -101,6 +103,8 @@ class Plan:
             self.work, v = pop(self.work)
             if need & ~needs[v]:
                 needs[v] |= need
+                if need & NEEDS_KEY or not _is_arithmetic(fn.op(v)):
+                    self.is_straight = False
                 for position in range(fn.count(v)):
                     if self._follows(v, position):
                         self.work = append(self.work, fn.arg(v, position))
@@ -118,8 +122,13 @@ class Plan:
                 uses[v] = 0
                 for position in range(fn.count(v)):
                     self.work = append(self.work, fn.arg(v, position))
-            elif op == ops.IADD or op == ops.ISUB or op == ops.SELECT or op == ops.LOAD_UNIFORM:
+            elif _is_arithmetic(op):
                 needs[v] |= NO_COPY
                 for position in range(fn.count(v)):
                     if self._follows(v, position):
                         self.work = append(self.work, fn.arg(v, position))
+
+
+def _is_arithmetic(op: i64) -> bool:
+    """Whether the offset of such a value is made from its operands alone."""
+    return op == ops.IADD or op == ops.ISUB or op == ops.SELECT or op == ops.LOAD_UNIFORM
