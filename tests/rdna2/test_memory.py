@@ -132,3 +132,12 @@ def test_append_gives_each_active_lane_a_place_of_its_own(wave, memory):
     found = run_body(body, rows, 2, wave=wave, shared=16)
     assert sorted(found[active, 0]) == list(range(active.sum()))
     assert not found[:, 1].any()
+
+
+def test_a_pointer_that_a_loop_moves_by_odd_steps():
+    data = np.arange(32, dtype=np.uint8)
+    body = """v_mov_b32 v7, s4; v_mov_b32 v8, s5; s_mov_b32 s20, 5; v_mov_b32 v20, 0
+        again:; global_load_dword v9, v[7:8], off; v_add_nc_u32 v20, v9, v20; v_add_nc_u32 v7, 3, v7
+        s_sub_u32 s20, s20, 1; s_cmp_lg_u32 s20, 0; s_cbranch_scc1 again; OUT 0, v20"""
+    found, _ = run_body(body, [[0]], spare=data)
+    assert found[0, 0] == sum(int.from_bytes(data[at : at + 4].tobytes(), "little") for at in range(0, 15, 3))

@@ -4,10 +4,14 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from shaderlift.frontends.rdna2.compute import lift_compute
 from shaderlift.frontends.rdna2.container import open_code, stated_wave
 from shaderlift.frontends.rdna2.flow import read_program
+from shaderlift.frontends.rdna2.program import Program
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.resolve import resolve
+from shaderlift.frontends.rdna2.resources.state import Guest
+from shaderlift.frontends.rdna2.stages.launch import lift_stage
 from shaderlift.frontends.rdna2.tails import merge_tails
 from shaderlift.frontends.rdna2.wave import uses_absent_lanes
 from shaderlift.ir.shader import Shader
@@ -23,14 +27,9 @@ def lift(code: bytes, job: Job) -> Shader:
     program = read_program(source, wave or 64)
     if len(program.blocks) > 2 and not program.sets_mode:
         merge_tails(program)
-    if job.stage == "cs" or not job.stage:
-        from shaderlift.frontends.rdna2.compute import lift_compute
-
-        shader, guest = lift_compute(program, job)
-    else:
-        from shaderlift.frontends.rdna2.stages.launch import lift_stage
-
-        shader, guest = lift_stage(program, job)
+    shader, guest = _lift_stage(program, job)
+    if program.unaligned:
+        shader, guest = _lift_stage(program, job)
     if not job.stage:
         shader.note("no `stage`: the code is taken for a compute shader")
     if not wave:
@@ -45,3 +44,9 @@ def lift(code: bytes, job: Job) -> Shader:
     simplify_masks(shader, placeholders, len(program.blocks) > 1)
     resolve(shader, guest)
     return shader
+
+
+def _lift_stage(program: Program, job: Job) -> tuple[Shader, Guest]:
+    if job.stage == "cs" or not job.stage:
+        return lift_compute(program, job)
+    return lift_stage(program, job)

@@ -10,6 +10,7 @@ from shaderlift.errors import TranslationError
 from shaderlift.frontends.rdna2 import decoder, opcodes, variants
 from shaderlift.frontends.rdna2 import program as ends
 from shaderlift.frontends.rdna2.decoder import Inst
+from shaderlift.frontends.rdna2.memory.alignment import check_steps
 from shaderlift.frontends.rdna2.memory.lockstep import History, histories
 from shaderlift.frontends.rdna2.opcodes import Opcode
 from shaderlift.frontends.rdna2.program import Block
@@ -48,6 +49,7 @@ def handler_of(opcode: Opcode) -> Handler:
 def run(wave: Wave) -> None:
     """Emit the whole program. Every `s_endpgm` leads to where the builder is left."""
     _Lifter(wave).lift(wave.program.code.entry)
+    check_steps(wave)
 
 
 @final

@@ -56,6 +56,7 @@ class Program:
         self.has_barrier = False
         self.sets_mode = False
         self.has_calls = False
+        self.unaligned: set[int] = set()  # Accesses that lifting has shown to be so.
         self.lds_accesses: list[int] = []  # Offsets, with those of barriers.
         self.holds_masks = vec[i64]([0] * 128)  # By scalar register: whether it may ever hold a lane mask.
         self.spills: dict[int, list[int]] = {}  # By VGPR: the lanes that v_writelane names by a constant.

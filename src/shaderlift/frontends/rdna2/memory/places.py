@@ -2,43 +2,18 @@
 
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import variants, wide
+from shaderlift.frontends.rdna2.memory.alignment import is_aligned
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Value
 from shaderlift.ir.idioms import add64, word_index
 from shaderlift.ir.ops import NONE, TRUE, ZERO
 from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, Resource
 from shaderlift.limits import MAX_LOCAL_BYTES, MAX_SHARED_BYTES, too_large
-
-_MOST_TERMS: Final = 12
-
-
-def _is_aligned(fn: Function, address: Value, size: i64) -> bool:
-    """Whether an address is taken to be a multiple of `size`.
-
-    One term of its sum may be unknown: that is the pointer, and compilers align what it points to.
-    """
-    terms = vec[i64]([address])
-    pointers: i64 = 0
-    for _ in range(_MOST_TERMS):
-        if not len(terms):
-            return pointers <= 1
-        terms, term = pop(terms)
-        op = fn.op(term)
-        if not fn.ones(term) & size - 1:
-            continue
-        if op == ops.IADD or op == ops.ISUB:
-            terms = append(append(terms, fn.arg(term, 0)), fn.arg(term, 1))
-        elif op == ops.CONST or (ops.IMUL <= op <= ops.BFI and op != ops.IOR and op != ops.IXOR):
-            return False
-        else:
-            pointers += 1
-    return pointers <= 1
 
 
 @final
@@ -49,9 +24,10 @@ class Place:
     """
 
     def __init__(
-        self, b: Builder, memory: Resource | None, low: Value, high: Value, offset: i64, detail: i64 = 0
+        self, wave: Wave, memory: Resource | None, low: Value, high: Value, offset: i64, detail: i64 = 0
     ) -> None:
-        self.b: Final = b
+        self.wave: Final = wave
+        self.b: Final = wave.b
         self.memory: Final = memory
         self.low: Final = low
         self.high: Final = high  # In an array, its size in words.
@@ -59,7 +35,7 @@ class Place:
         self.detail: Final = detail
 
     def moved(self, by: i64) -> "Place":
-        return Place(self.b, self.memory, self.low, self.high, self.offset + by, self.detail)
+        return Place(self.wave, self.memory, self.low, self.high, self.offset + by, self.detail)
 
     def _address(self) -> Value:
         return self.b.offset(self.low, self.offset)
@@ -68,7 +44,7 @@ class Place:
         return word_index(self.b, self._address())
 
     def _is_aligned(self, size: i64) -> bool:
-        return size == 1 or (not self.offset & size - 1 and _is_aligned(self.b.fn, self.low, size))
+        return size == 1 or (not self.offset & size - 1 and is_aligned(self.wave, self.low, size))
 
     def _shift(self) -> Value:
         return self.b.shl(self.b.masked(self._address(), 3), self.b.const(3))
@@ -102,11 +78,20 @@ class Place:
         return TRUE if self.memory is None else self.b.ult(self.moved(size - 1 & -4)._word(), self.high)
 
     def store(self, v: Value, size: i64 = 4) -> None:
+        b = self.b
+        if self._is_aligned(size):
+            self._store_aligned(v, size)
+            return
+        b.begin_if(b.ieq(b.masked(self._address(), size - 1), ZERO))
+        self._store_aligned(v, size)
+        b.begin_else()
+        for byte in range(size):
+            self.moved(byte)._store_aligned(b.field(v, 8 * byte, 8), 1)
+        b.end_if()
+
+    def _store_aligned(self, v: Value, size: i64) -> None:
         b, memory = self.b, self.memory
-        if not self._is_aligned(size):
-            for byte in range(size):
-                self.moved(byte).store(b.field(v, 8 * byte, 8), 1)
-        elif memory is None:
+        if memory is None:
             b.global_store(self.low, self.high, self.offset, v, size | self.detail)
         else:
             inside = self.inside()
@@ -203,7 +188,7 @@ def scratch_place(wave: Wave, address: Value, offset: i64) -> Place:
             raise too_large("bytes of scratch memory", MAX_LOCAL_BYTES)
         wave.shader.depend_on("local_memory")
         wave.scratch = _array(wave, LOCAL, "scratch", size)
-    return Place(wave.b, wave.scratch, address, wave.b.const(wave.scratch.words), offset)
+    return Place(wave, wave.scratch, address, wave.b.const(wave.scratch.words), offset)
 
 
 def lds_place(wave: Wave, address: Value, offset: i64) -> Place:
@@ -215,7 +200,7 @@ def lds_place(wave: Wave, address: Value, offset: i64) -> Place:
         if wave.lds_bytes > MAX_SHARED_BYTES:
             raise too_large("bytes of LDS", MAX_SHARED_BYTES)
         wave.lds = _array(wave, SHARED, "lds", wave.lds_bytes)
-    return Place(wave.b, wave.lds, address, wave.b.const(wave.lds.words), offset)
+    return Place(wave, wave.lds, address, wave.b.const(wave.lds.words), offset)
 
 
 def _own_lds_place(wave: Wave, address: Value, offset: i64) -> Place:
@@ -233,11 +218,11 @@ def _own_lds_place(wave: Wave, address: Value, offset: i64) -> Place:
     else:
         address = b.const(row if wave.solo else row // wave.size)
         wave.lds.words = max(wave.lds.words, (fn.imm(address) >> 2) + 4)
-    return Place(b, wave.lds, address, b.const(wave.lds.words), 0)
+    return Place(wave, wave.lds, address, b.const(wave.lds.words), 0)
 
 
 def gds_place(wave: Wave, address: Value, offset: i64) -> Place:
     """GDS is a storage buffer that the host binds."""
     memory = _array(wave, STORAGE, "gds", 0)
     memory.coherent = True
-    return Place(wave.b, memory, address, wave.b.buffer_size(memory), offset, ops.VOLATILE)
+    return Place(wave, memory, address, wave.b.buffer_size(memory), offset, ops.VOLATILE)

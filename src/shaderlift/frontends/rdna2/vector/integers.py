@@ -48,10 +48,15 @@ def add(wave: Wave, inst: Inst) -> None:
     if opcode.variant & SWAP:
         x, y = y, x
     adds = opcode.variant & OPERATION == ops.IADD
-    if not inst.clamp and (not opcode.has_carry or inst.sdst == NULL) and opcode.sources == 2:
-        result(wave, inst, b.iadd(x, y) if adds else b.isub(x, y))
+    carry: Value = FALSE
+    if opcode.sources == 3:
+        carry = operands.mask_source(wave, inst)
+    if not inst.clamp and (not opcode.has_carry or inst.sdst == NULL):
+        total = b.iadd(x, y) if adds else b.isub(x, y)
+        if carry != FALSE:
+            total = b.iadd(total, b.as_integer(carry)) if adds else b.isub(total, b.as_integer(carry))
+        result(wave, inst, total)
         return
-    carry = operands.mask_source(wave, inst) if opcode.sources == 3 else FALSE
     total, carry = add_with_carry(b, x, y, carry) if adds else subtract_with_borrow(b, x, y, carry)
     if inst.clamp and _is_short(inst):
         total = clamped(b, total, 16, is_signed(inst))
