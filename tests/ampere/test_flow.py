@@ -95,3 +95,12 @@ def test_calls_that_multiply_are_refused_quickly():
     code = assemble("\n".join([*levels, "f30:" + "DEPBAR;" * 2000 + "RET.REL.NODEC R29 0x0"]))
     with pytest.raises(shaderlift.TranslationError, match="once for each call"):
         shaderlift.translate(code, JOB)
+
+
+def test_threads_meet_after_a_loop_where_only_a_convergence_test_says_so():
+    text = """LOP3.LUT R2, R20, 0x3, RZ, 0xc0, !PT
+        top: ISETP.EQ.AND P0, PT, R2, 0x9, PT; @P0 BRA long
+        IADD3 R2, R2, -0x1, RZ; ISETP.GE.AND P0, PT, R2, RZ, PT; @P0 BRA top
+        BRA.DIV ~URZ, long; VOTE.ANY R0, PT, PT; STG.E.64 [R22.64], R0; EXIT
+        long: @P1 BRA x; MOV R1, 0x1; x: @P2 BRA y; MOV R1, 0x2; y: NOP"""
+    check({text: lambda *_: 0xFFFFFFFF})

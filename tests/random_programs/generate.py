@@ -81,7 +81,13 @@ _EFFECTS = [
     *["cursor = (@b ? in : middle) + (@u & 63);", "if (cursor < in + 200) cursor += #;"],
     "{ u32x4 v = ((const u32x4*)in)[@u & 63]; a += v.x; b ^= v.y; c -= v.z; d += v.w; }",
 ]
-_WARP_CALLS = ["shuffled(M, @u, @u)", "shuffled(M, @u, THREAD ^ #)", "lanes_with(M, @b)", "(lanes_with(M, @b) == M)"]
+_WARP_CALLS = [
+    "shuffled(M, @u, @u)",
+    "shuffled(M, @u, THREAD ^ #)",
+    "lanes_with(M, @b)",
+    "(lanes_with(M, @b) == M)",
+    "passed_round(M, @u)",
+]
 _DEPTH = 4
 _PARAMETERS = "const u32* in, const u32* middle, u32* results, u32* totals, u32* slots, u32* sums, u32 n"
 _ARGUMENTS = "in, middle, results, totals, slots, sums, n"
@@ -140,6 +146,9 @@ class _Generator:
         body = []
         while self.budget > 0:
             body.append(self.together(_DEPTH, "0xffffffffu"))
+            if self.rng.random() < 0.1:
+                text = "for (u32 round = 0; round <= (n >> 8 & 1); round++) {\n@\n@\nbarrier();\n}"
+                body.append(Node("statement", text, (body.pop(), self.together(_DEPTH, "0xffffffffu"))))
         self.budget = size // 4
         last = self.region(_DEPTH, f"{{ results[6] = {_DIGEST}; return; }}")
         kernel = Node("function", _KERNEL, (Node("block", "", tuple(body)), last))

@@ -96,3 +96,7 @@ template <class T> INLINE auto settled(T x) { return x != x ? 1 : bits(x); }
 template <class T> INLINE s32 whole(T x) { return x > (T)-2e9 && x < (T)2e9 ? (s32)x : 7; }
 INLINE u32 rotated(u32 x, u32 n) { return x << (n & 31) | x >> (-n & 31); }
 INLINE u32 shuffled(u32 m, u32 v, u32 lane) { return pull(m, v, m >> (lane & 31) & 1 ? lane & 31 : THREAD & 31); }
+CALLED u32 passed_round(u32 m, u32 v) {
+  for (u32 step = 1; step < 8; step *= 2) v = v * 3 + shuffled(m, v, THREAD + step);
+  return v ^ lanes_with(m, v & 1);
+}

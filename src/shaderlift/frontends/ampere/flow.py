@@ -122,11 +122,14 @@ class Flow:
         operation = i.form.operation
         tests = i.get(F.GUARD) != PT or (operation != operations.BPT and i.get(F.PP) != PT)
         conditional: i64 = CONDITIONAL if tests else 0
+        meeting: i64 = 0
         if operation == operations.BRA or operation == operations.CALL:
             if operation == operations.BRA:
                 # The lanes that a warp operation names are together in structured code, so its slow path never runs.
+                if i.get(F.BRANCH_TEST) >= _DIVERGED:
+                    meeting = _STARTS_BLOCK | _MEETING
                 if i.get(F.BRANCH_TEST) == _DIVERGED:
-                    return GOES_ON
+                    return meeting
                 if i.form.layout == _UNIFORM_TEST:
                     conditional = CONDITIONAL
             target = self._place(i.target(F.TARGET))
@@ -134,7 +137,7 @@ class Flow:
             calls = operation == operations.CALL and self._has_return_address(place)
             if calls:
                 self._entries.append(target)
-            return (CALLS if calls else JUMPS) | conditional | target << _TARGET_SHIFT
+            return (CALLS if calls else JUMPS) | conditional | meeting | target << _TARGET_SHIFT
         if operation == operations.BRX:
             if self.tables is None:
                 self.tables = JumpTables(self.program)
