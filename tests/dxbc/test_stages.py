@@ -43,6 +43,16 @@ def test_vertex_and_instance_numbers_leave_out_their_bases(on, indexed):
     assert got[:2] == [indexed, 1]
 
 
+def test_the_job_gives_the_type_of_a_format_that_is_not_the_signatures(on):
+    vertices = job(cover("dcl_input v1.x; dcl_output o1.xyzw", "utof o1.x, v1.x"), attr={1: "uint"})
+    state = {
+        "buffers": [{"name": "v", "file": np.uint32([7, 7, 7])}],
+        "attributes": [{"location": 1, "format": "R32_UINT", "buffer": "v", "stride": 4}],
+        "targets": [{"name": "colour", "format": "R32_UINT"}],
+    }
+    assert pixel(vertices, job(SHOW_V1, fout={0: "uint"}), on=on, **state) == bits(7.0)
+
+
 def test_a_point_is_one_pixel(on):
     vertices = cover(code="mov o0.xy, l(0.25)")
     got = draw(vertices, SHOW_V1, topology="points", vertices=1, on=on)["colour"]

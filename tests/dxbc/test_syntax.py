@@ -59,6 +59,11 @@ def test_text_survives_assembly(text):
     assert lines(f"ps_5_0; {text}") == [text]
 
 
+def test_nesting_is_indented():
+    text = ["loop", "  if_z r0.x", "    break", "  else", "  endif", "endloop"]
+    assert lines(";".join(["ps_5_0", *text])) == text
+
+
 def test_model_5_1_names_ranges():
     text = [
         "dcl_constantbuffer CB0[2:*][1], dynamicIndexed, space=1",

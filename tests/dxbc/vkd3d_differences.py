@@ -18,5 +18,5 @@ REASONS = (
 
 
 def explain(code):
-    text = "\n".join(line for _, line in listing(code))
+    text = "\n".join(line.strip() for _, line in listing(code))
     return next((reason for pattern, reason in REASONS if re.search(pattern, text, re.MULTILINE)), "")

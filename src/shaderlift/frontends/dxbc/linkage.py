@@ -10,7 +10,7 @@ from shaderlift.frontends.dxbc.container import REGISTERS, Container
 from shaderlift.frontends.dxbc.interface import Interface, Register, add_attribute, add_varying, width
 from shaderlift.ir import ports
 from shaderlift.ir.ports import Port
-from shaderlift.ir.resources import FLOAT, UINT
+from shaderlift.ir.resources import FLOAT, NUMBER_NAMES, UINT
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.job_fields import bad_job
@@ -59,7 +59,7 @@ class Linkage:
         if stage == tk.VERTEX:
             self.inputs.assign_builtins(shader, False, VERTEX_NUMBERS, 0, 0)
             for register in self.inputs.plain_registers():
-                add_attribute(shader, register, False)
+                self._retype(add_attribute(shader, register, False), "attr", self.job.attr)
             self._add_vertex_outputs()
         elif stage == tk.PIXEL:
             self._add_pixel_inputs()
@@ -133,6 +133,14 @@ class Linkage:
             if self.job.dual_source:
                 port.location = 0
                 port.blend_source = register.number
+            self._retype(port, "fout", self.job.fout)
+
+    def _retype(self, port: Port, field: str, types: dict[int, str]) -> None:
+        """Direct3D passes the bits on when a format is not of the signature's type; a host wants the format's type."""
+        self.shader.depend_on(f"{field}.{port.location}")
+        stated = types.get(port.location)
+        if stated is not None:
+            port.number = NUMBER_NAMES.index(stated)
 
     def _add_vertex_outputs(self) -> None:
         shader = self.shader

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from shaderlift.job import Job
 
 MNEMONICS = {number: name for number, name, *_ in OPCODES}
+OPENERS = (op.IF, op.ELSE, op.LOOP, op.SWITCH)
+CLOSERS = (op.ELSE, op.ENDIF, op.ENDLOOP, op.ENDSWITCH)
+MAX_INDENT = 64
 RANGES = (tk.SAMPLER, tk.RESOURCE, tk.CONSTANT_BUFFER, tk.UAV)
 ALWAYS_BRACKETED = (tk.IMMEDIATE_CONSTANT_BUFFER, tk.THIS)
 PER_VERTEX = (tk.INPUT, tk.INPUT_CONTROL_POINT, tk.OUTPUT_CONTROL_POINT)
@@ -38,7 +41,7 @@ def listing(code: bytes, job: Job | None = None) -> list[tuple[int, str]]:
     """Each instruction's offset and text, after a line for the profile."""
     program = Decoder(Container(code))
     lines = [(program.start - 8, f"{tk.STAGE_NAMES[program.stage]}_{program.model >> 4}_{program.model & 15}")]
-    at = program.start
+    at, depth = program.start, 0
     while at < program.end:
         unknown = f".unknown {word_at(code, at):#010x}"
         try:
@@ -47,7 +50,9 @@ def listing(code: bytes, job: Job | None = None) -> list[tuple[int, str]]:
             return [*lines, (at, unknown)]  # Without a length, nothing says where the next one starts.
         try:
             program.decode(at)
-            lines.append((at, _text(program)))
+            depth = max(0, depth - (program.opcode in CLOSERS))
+            lines.append((at, "  " * min(depth, MAX_INDENT) + _text(program)))
+            depth += program.opcode in OPENERS
         except TranslationError:
             lines.append((at, unknown))
         at = following
