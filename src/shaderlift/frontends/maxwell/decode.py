@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.maxwell import fields
@@ -29,7 +29,11 @@ class Form:
         self.match: i64 = 0
         # For each field: mask << 16 | constant << 8 | present << 6 | lowest bit.
         self.places = vec[i64]([0] * fields.FIELD_COUNT)
-        self.with_reserved_values: list[Item] = []
+        # For each field, bits of the word of which one is set unless the field is 0.
+        self.nonzero = vec[i64]([0] * fields.FIELD_COUNT)
+        # For each small field with reserved values: a bit for each of those << 16 | mask << 8 | lowest bit.
+        self.reserved = vec[i64]()
+        self.with_reserved_values: list[Item] = []  # The items that do not fit that.
         self._place(Bits("GUARD@16:4"))
         for condition in pattern.split()[1:]:
             self._fix(condition)
@@ -38,7 +42,7 @@ class Form:
                 for part in piece.parts:
                     self._place(part)
                 if "!" in piece.choices:
-                    self.with_reserved_values.append(piece)
+                    self._reserve(piece)
         self.flow: i64 = self.places[fields.FLOW] >> 8
         self.may_read_flags = self.mnemonic == "P2R" or (
             self.places[fields.X] | self.places[fields.EXTEND] | self.places[fields.CONDITION] != 0
@@ -47,13 +51,24 @@ class Form:
         self.b_form: i64 = self.places[fields.B_FORM] >> 8
 
     def _place(self, bits: Bits) -> None:
-        self.places[getattr(fields, bits.name)] = bits.mask << 16 | 64 | bits.low
+        field: i64 = getattr(fields, bits.name)
+        self.places[field] = bits.mask << 16 | 64 | bits.low
+        self.nonzero[field] = bits.mask << bits.low
+
+    def _reserve(self, item: Item) -> None:
+        if len(item.parts) > 1 or item.width > 5:
+            self.with_reserved_values.append(item)
+            return
+        values: i64 = sum(1 << value for value, text in enumerate(item.choices) if text == "!")
+        self.reserved = append(self.reserved, values << 16 | item.parts[0].mask << 8 | item.parts[0].low)
 
     def _fix(self, condition: str) -> None:
         subject, _, text = condition.partition("=")
         value: i64 = int(text)
         if subject[0].isalpha() and "@" not in subject:
-            self.places[getattr(fields, subject)] = value << 8 | 64
+            field: i64 = getattr(fields, subject)
+            self.places[field] = value << 8 | 64
+            self.nonzero[field] = -1 if value else 0  # No instruction is all zeros.
             return
         bits = Bits(subject)
         self.mask |= bits.mask << bits.low
@@ -64,6 +79,10 @@ class Form:
     def accepts(self, word: i64) -> bool:
         if word & self.mask != self.match:
             return False
+        for index in range(len(self.reserved)):
+            check = self.reserved[index]
+            if check >> 16 >> (word >> (check & 63) & check >> 8 & 255) & 1:
+                return False
         for item in self.with_reserved_values:
             if item.choices[item.value(word)] == "!":
                 return False
@@ -84,7 +103,7 @@ class Instruction:
         return (self.word >> (place & 63)) & (place >> 16) | (place >> 8) & 255
 
     def flag(self, field: i64) -> bool:
-        return self.get(field) != 0
+        return self.word & self.form.nonzero[field] != 0
 
     def signed(self, field: i64) -> i64:
         sign = ((self.form.places[field] >> 16) + 1) >> 1

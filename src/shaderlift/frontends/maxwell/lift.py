@@ -89,7 +89,9 @@ class _Lifter(BlockLifter):
             slot = following(slot)
         t.end_guard()
         ending = flow.endings[block]
-        return NONE if ending == endings.GOES_ON else self._end(block, ending, end)
+        if ending == endings.GOES_ON:
+            return NONE
+        return self._end(block, ending, end)
 
     def _guard_and_condition(self, i: Instruction) -> Value:
         t = self.t

@@ -59,7 +59,9 @@ def note_product(t: Thread, i: Instruction, shape: i64, x: Value, y: Value, adde
 def _noted(t: Thread, register: i64, v: Value, word: i64) -> Value:
     """A word of the register's note, if that is about `v`; otherwise NONE."""
     notes, at = t.partial_products, register * _STRIDE
-    return notes[at + word] if len(notes) and notes[at + _RESULT] == v else NONE
+    if len(notes) == 0 or notes[at + _RESULT] != v:
+        return NONE
+    return notes[at + word]
 
 
 def _addend_of(t: Thread, register: i64, v: Value, shape: i64, x: Value, y: Value) -> Value:

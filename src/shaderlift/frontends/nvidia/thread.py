@@ -33,16 +33,16 @@ class Thread:
     """A guarded instruction selects between its result and the old value, until `branch_on_guard` makes it an `if`."""
 
     def __init__(self, builder: Builder, shader: Shader, program: Program, job: Job, lessons: Lessons) -> None:
-        self.b = builder
-        self.shader = shader
-        self.program = program
-        self.job = job
+        self.b: Final = builder
+        self.shader: Final = shader
+        self.program: Final = program
+        self.job: Final = job
         self.offset: i64 = -1
-        self.registers = RegisterFile(builder, RZ)
-        self.predicates = RegisterFile(builder, PT, BOOL)
+        self.registers: Final = RegisterFile(builder, RZ)
+        self.predicates: Final = RegisterFile(builder, PT, BOOL)
         # Ampere's registers for the whole warp, of which each thread keeps a copy.
-        self.uniforms = RegisterFile(builder, URZ if program.ampere else 0)
-        self.uniform_predicates = RegisterFile(builder, PT if program.ampere else 0, BOOL)
+        self.uniforms: Final = RegisterFile(builder, URZ if program.ampere else 0)
+        self.uniform_predicates: Final = RegisterFile(builder, PT if program.ampere else 0, BOOL)
         self.members: Value = NONE  # The lanes that Ampere's WARPSYNC.EXCLUSIVE has set apart.
         self.guard: Value = TRUE  # What writes still have to select on.
         self.branched: Value = NONE  # The condition of the open `if`.
@@ -55,9 +55,9 @@ class Thread:
         self.flags = RegisterFile(builder, 6, BOOL)
         self.flags_read: i64 = 0
         self.partial_products = vec[i64]()
-        self.loose: i64 = ops.LOOSE if job.reduced else 0
-        self.banks: list[Resource | None] = [None] * BANKS
-        self.arrays = Arrays(builder, program)
+        self.loose: i64 = ops.LOOSE if job.reduced else i64(0)
+        self.banks: Final[list[Resource | None]] = [None] * BANKS
+        self.arrays: Final = Arrays(builder, program)
         self.stage = Stage(builder, shader, program, job, lessons)
 
     def refusal(self, cause: str) -> TranslationError:
@@ -104,7 +104,9 @@ class Thread:
         return v if self.branched == NONE else self.b.assuming(self.branched, v)
 
     def reg(self, number: i64) -> Value:
-        return ZERO if number >= RZ else self.seen(self.registers.read(number))
+        if number >= RZ:
+            return ZERO
+        return self.seen(self.registers.read(number))
 
     def set_reg(self, number: i64, v: Value) -> None:
         if number < RZ:
