@@ -28,20 +28,20 @@ def is_compiled(path: Path) -> bool:
 def extensions() -> list:
     """One shared library, and a stub for each module."""
     sources = sorted(path.as_posix() for path in PACKAGE.rglob("*.py") if is_compiled(path))
-    found = mypycify(sources, opt_level="2", debug_level="0", multi_file=True, group_name="shaderlift._compiled")
+    found = mypycify(sources, opt_level="2", debug_level="0", multi_file=True, group_name="shaderlift")
     shared = found[0]
-    shared.include_dirs.append("build/shaderlift")
     shared.sources = joined(shared.sources)
     if sys.platform != "win32":
-        # Link-time optimisation inlines the IR's accessors across modules.
-        shared.extra_compile_args = [*shared.extra_compile_args, "-flto"]
+        # Link-time optimisation inlines the IR's accessors across modules, if their error paths do not count.
+        inlining = ["--param=max-inline-insns-auto=60"] if sys.platform == "linux" else []
+        shared.extra_compile_args = [*shared.extra_compile_args, "-flto", *inlining]
         shared.extra_link_args = [*shared.extra_link_args, "-flto=auto" if sys.platform == "linux" else "-flto"]
     return found
 
 
 def joined(sources: list[str]) -> list[str]:
     """The modules' C files as a few larger ones, since each file spends a second on the same headers."""
-    modules = [source for source in sources if Path(source).name.startswith("__native_shaderlift")]
+    modules = [source for source in sources if Path(source).name.startswith("__native_shaderlift___")]
     units = [Path(f"build/unit{index}.c") for index in range(UNITS)]
     for index, unit in enumerate(units):
         unit.write_text("".join(f'#include "{Path(module).name}"\n' for module in modules[index::UNITS]))

@@ -14,6 +14,8 @@ HEADER = '''"""SPIR-V's numbers, generated from Khronos's grammar by scripts/gen
 
 from typing import Final
 
+from mypy_extensions import i64
+
 '''
 
 
@@ -36,7 +38,7 @@ def main() -> None:
     used = {name for path in BACK_END.rglob("*.py") for name in re.findall(r"\bspv\.(\w+)", path.read_text())}
     if unknown := used - known.keys():
         parser.error(f"not in the grammar: {', '.join(sorted(unknown))}")
-    lines = [f"{name}: Final = {value}\n" for name, value in known.items() if name in used]
+    lines = [f"{name}: Final[i64] = {value}\n" for name, value in known.items() if name in used]
     (BACK_END / "grammar.py").write_text(HEADER + "".join(lines))
 
 

@@ -93,7 +93,7 @@ def _binding(resource: Resource) -> Binding:
         resource.descriptor(),
         resource.array,
         resource.written,
-        (resource.words + 3) // 4 * 16 if resource.kind == res.UNIFORM else 0,
+        (resource.words + 3) // 4 * 16 if resource.kind == res.UNIFORM else i64(0),
         resource.view() if is_image else "",
         res.NUMBER_NAMES[resource.texel] if is_image else "",
         resource.format,

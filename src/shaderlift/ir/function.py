@@ -12,7 +12,7 @@ from shaderlift.limits import MAX_OPERANDS, MAX_VALUES, too_large
 Value = i64
 
 TRAITS: Final = vec[i64]([row.traits for row in ROWS])
-ALL_BITS: Final = 0xFFFFFFFF
+ALL_BITS: Final[i64] = 0xFFFFFFFF
 
 # The words of a value's record.
 _HEAD: Final = 0  # op | type << 8 | detail << 16
@@ -25,7 +25,10 @@ _STRIDE: Final = 5
 
 @final
 class Function:
-    """`main`, or a routine."""
+    """`main`, or a routine.
+
+    An accessor puts its index in a local first: only then does mypyc read the vec without counting a reference.
+    """
 
     def __init__(self, name: str, capacity: i64 = 8) -> None:
         self.name = name
@@ -37,7 +40,7 @@ class Function:
         self.capacity = capacity
         self.records = vec[i64]([0] * (capacity * _STRIDE))
         self.operand_count: i64 = 0
-        self.operands = vec[i64]([0] * (capacity * 2))
+        self.operands = vec[i64]([0] * (capacity * 5 // 2))
         self.analysis: object = None  # The liveness, once someone has asked for it.
         self.add(CONST | BOOL << 8, 0, 0, 0, 0)
         self.add(CONST | BOOL << 8, 1, 0, 0, 1)
@@ -45,56 +48,69 @@ class Function:
         self.add(CONST | U32 << 8, 1, 0, 0, 1)
 
     def op(self, v: Value) -> i64:
-        return self.records[v * _STRIDE] & 0xFF
+        at = v * _STRIDE
+        return self.records[at] & 0xFF
 
     def type(self, v: Value) -> i64:
-        return self.records[v * _STRIDE] >> 8 & 0xFF
+        at = v * _STRIDE
+        return self.records[at] >> 8 & 0xFF
 
     def detail(self, v: Value) -> i64:
         """A mode, a kind or a component. For a marker that control reaches, its edge's place in the phis, plus 1."""
-        return self.records[v * _STRIDE] >> 16
+        at = v * _STRIDE
+        return self.records[at] >> 16
 
     def head(self, v: Value) -> i64:
         """Op, type and detail in one word."""
-        return self.records[v * _STRIDE]
+        at = v * _STRIDE
+        return self.records[at]
 
     def imm(self, v: Value) -> i64:
         """A constant's bits, or an index. A marker that opens a construct has its end; the others, the opener."""
-        return self.records[v * _STRIDE + _IMM]
+        at = v * _STRIDE + _IMM
+        return self.records[at]
 
     def count(self, v: Value) -> i64:
         """How many operands. Those of LOOP and the END markers are the phis that they own."""
-        return self.records[v * _STRIDE + _OPERANDS] & 0xFFFFFF
+        at = v * _STRIDE + _OPERANDS
+        return self.records[at] & 0xFFFFFF
 
     def first(self, v: Value) -> i64:
         """Where its operands start in `operands`."""
-        return self.records[v * _STRIDE + _OPERANDS] >> 24
+        at = v * _STRIDE + _OPERANDS
+        return self.records[at] >> 24
 
     def arg(self, v: Value, position: i64) -> Value:
-        return self.operands[(self.records[v * _STRIDE + _OPERANDS] >> 24) + position]
+        at = self.first(v) + position
+        return self.operands[at]
 
     def scope(self, v: Value) -> Value:
         """The IF, ELSE, LOOP or CASE whose arm holds it, or NONE. A value is used only inside its scope."""
-        return self.records[v * _STRIDE + _PLACE] & 0xFFFFFFFF
+        at = v * _STRIDE + _PLACE
+        return self.records[at] & 0xFFFFFFFF
 
     def origin(self, v: Value) -> i64:
         """The byte offset of the guest instruction that it came from, or -1."""
-        return self.records[v * _STRIDE + _PLACE] >> 32
+        at = v * _STRIDE + _PLACE
+        return self.records[at] >> 32
 
     def ones(self, v: Value) -> i64:
         """The bits of a 32-bit value that may be set, which is also an upper bound."""
-        return self.records[v * _STRIDE + _FACT]
+        at = v * _STRIDE + _FACT
+        return self.records[at]
 
     def arm_end(self, marker: Value) -> Value:
         """The marker that ends the arm of an IF, ELSE, LOOP or CASE; NONE while it is being built."""
-        return self.records[marker * _STRIDE + _FACT]
+        at = marker * _STRIDE + _FACT
+        return self.records[at]
 
     def is_const(self, v: Value) -> bool:
-        return self.records[v * _STRIDE] & 0xFF == CONST
+        at = v * _STRIDE
+        return self.records[at] & 0xFF == CONST
 
     def bits(self, v: Value) -> i64:
         """The bits of a 32-bit constant, or -1 for any other value."""
-        return self.imm(v) if self.head(v) == CONST | U32 << 8 else -1
+        return self.imm(v) if self.head(v) == CONST | U32 << 8 else i64(-1)
 
     def source(self, v: Value) -> Value:
         """`v`, seen through phis that only carry one value out of its scope. For analysis: it may be out of scope."""
@@ -108,16 +124,16 @@ class Function:
 
     def add(self, head: i64, imm: i64, count: i64, place: i64, fact: i64) -> Value:
         """Append a value with room for `count` operands, which the caller then sets."""
-        v = self.size
-        if v == self.capacity:
-            self._grow()
-        self.size = v + 1
-        at = v * _STRIDE
-        self.records[at] = head
-        self.records[at + _IMM] = imm
-        self.records[at + _OPERANDS] = count | self._reserve(count) << 24
-        self.records[at + _PLACE] = place
-        self.records[at + _FACT] = fact
+        v, first = self.size, self.operand_count
+        if v == self.capacity or first + count > len(self.operands):
+            self._grow(count)
+        self.size, self.operand_count = v + 1, first + count
+        records, at = self.records, v * _STRIDE
+        records[at] = head
+        records[at + _IMM] = imm
+        records[at + _OPERANDS] = count | first << 24
+        records[at + _PLACE] = place
+        records[at + _FACT] = fact
         return v
 
     def set_arg(self, v: Value, position: i64, operand: Value) -> None:
@@ -125,7 +141,10 @@ class Function:
 
     def set_count(self, v: Value, count: i64) -> None:
         """Give a value new room for operands."""
-        self.records[v * _STRIDE + _OPERANDS] = count | self._reserve(count) << 24
+        if self.operand_count + count > len(self.operands):
+            self._grow(count)
+        self.records[v * _STRIDE + _OPERANDS] = count | self.operand_count << 24
+        self.operand_count += count
 
     def set_head(self, v: Value, op: i64, result: i64, detail: i64) -> None:
         self.records[v * _STRIDE] = op | result << 8 | detail << 16
@@ -136,21 +155,16 @@ class Function:
     def set_arm_end(self, marker: Value, end: Value) -> None:
         self.records[marker * _STRIDE + _FACT] = end
 
-    def _reserve(self, count: i64) -> i64:
-        first = self.operand_count
-        self.operand_count = first + count
-        if first + count > len(self.operands):
-            self._grow_operands()
-        return first
-
-    def _grow(self) -> None:
-        if self.capacity >= MAX_VALUES:
-            raise too_large("values after translation", MAX_VALUES)
-        more = min(self.capacity, MAX_VALUES - self.capacity)
-        self.records = extend(self.records, vec[i64]([0] * (more * _STRIDE)))
-        self.capacity += more
-
-    def _grow_operands(self) -> None:
-        if self.operand_count > MAX_OPERANDS:
-            raise too_large("operands after translation", MAX_OPERANDS)
-        self.operands = extend(self.operands, vec[i64]([0] * self.operand_count))
+    def _grow(self, operands: i64) -> None:
+        """Make room for one more value, and for so many more operands."""
+        if self.size == self.capacity:
+            if self.capacity >= MAX_VALUES:
+                raise too_large("values after translation", MAX_VALUES)
+            more = min(self.capacity, MAX_VALUES - self.capacity)
+            self.records = extend(self.records, vec[i64]([0] * (more * _STRIDE)))
+            self.capacity += more
+        needed = self.operand_count + operands
+        if needed > len(self.operands):
+            if needed > MAX_OPERANDS:
+                raise too_large("operands after translation", MAX_OPERANDS)
+            self.operands = extend(self.operands, vec[i64]([0] * needed))

@@ -1,6 +1,6 @@
 """Which values matter. Passes and back ends skip the others, and that is all there is to dead code removal."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -15,7 +15,7 @@ class Liveness:
     """The uses of each value, and a summary from which a pass can tell that it has nothing to do."""
 
     def __init__(self, fn: Function, routines: list[Function]) -> None:
-        self.uses = vec[i64]([0] * fn.size)  # 0 for a dead value; an effect or a marker counts as used once.
+        self.uses: Final = vec[i64]([0] * fn.size)  # 0 for a dead value; an effect or a marker counts as used once.
         self.traits: i64 = 0  # Of all live ops.
         self.single_modes: i64 = 0  # The OR of the modes of live ops on f32...
         self.double_modes: i64 = 0  # ... and on doubles.

@@ -5,285 +5,287 @@ These are literals so that mypyc compiles a use to a constant.
 
 from typing import Final
 
+from mypy_extensions import i64
+
 # Types. U32 and F32 are the same 32 bits: an op says how it reads them, and a back end casts.
-VOID: Final = 0
-BOOL: Final = 1
-U32: Final = 2
-F32: Final = 3
-F64: Final = 4
-PARTS: Final = 5  # Several values, read with EXTRACT.
+VOID: Final[i64] = 0
+BOOL: Final[i64] = 1
+U32: Final[i64] = 2
+F32: Final[i64] = 3
+F64: Final[i64] = 4
+PARTS: Final[i64] = 5  # Several values, read with EXTRACT.
 
 # Values that every function starts with.
-NONE: Final = 0  # An operand that is left out.
-FALSE: Final = 1
-TRUE: Final = 2
-ZERO: Final = 3
-ONE: Final = 4
+NONE: Final[i64] = 0  # An operand that is left out.
+FALSE: Final[i64] = 1
+TRUE: Final[i64] = 2
+ZERO: Final[i64] = 3
+ONE: Final[i64] = 4
 
 # Values that belong to no position in the stream.
-NOP: Final = 0
-CONST: Final = 1
-PHI: Final = 2
-PARAM: Final = 3
+NOP: Final[i64] = 0
+CONST: Final[i64] = 1
+PHI: Final[i64] = 2
+PARAM: Final[i64] = 3
 
 # Structure.
-IF: Final = 4
-ELSE: Final = 5
-END_IF: Final = 6
-LOOP: Final = 7
-BREAK: Final = 8
-CONTINUE: Final = 9
-END_LOOP: Final = 10
-SWITCH: Final = 11
-CASE: Final = 12
-END_SWITCH: Final = 13
-RETURN: Final = 14
+IF: Final[i64] = 4
+ELSE: Final[i64] = 5
+END_IF: Final[i64] = 6
+LOOP: Final[i64] = 7
+BREAK: Final[i64] = 8
+CONTINUE: Final[i64] = 9
+END_LOOP: Final[i64] = 10
+SWITCH: Final[i64] = 11
+CASE: Final[i64] = 12
+END_SWITCH: Final[i64] = 13
+RETURN: Final[i64] = 14
 
 # Plumbing.
-CALL: Final = 15
-TUPLE: Final = 16
-EXTRACT: Final = 17
-SELECT: Final = 18
-GUEST_VALUE: Final = 19
-GUEST_READ: Final = 20
-GUEST_EFFECT: Final = 21
+CALL: Final[i64] = 15
+TUPLE: Final[i64] = 16
+EXTRACT: Final[i64] = 17
+SELECT: Final[i64] = 18
+GUEST_VALUE: Final[i64] = 19
+GUEST_READ: Final[i64] = 20
+GUEST_EFFECT: Final[i64] = 21
 
 # Booleans.
-NOT: Final = 22
-AND: Final = 23
-OR: Final = 24
-XOR: Final = 25
+NOT: Final[i64] = 22
+AND: Final[i64] = 23
+OR: Final[i64] = 24
+XOR: Final[i64] = 25
 
 # Integers.
-IADD: Final = 26
-ISUB: Final = 27
-INEG: Final = 28
-IMUL: Final = 29
-UMULHI: Final = 30
-SMULHI: Final = 31
-UDIV: Final = 32
-UREM: Final = 33
-IAND: Final = 34
-IOR: Final = 35
-IXOR: Final = 36
-INOT: Final = 37
-SHL: Final = 38
-SHR: Final = 39
-SAR: Final = 40
-UMIN: Final = 41
-UMAX: Final = 42
-SMIN: Final = 43
-SMAX: Final = 44
-IABS: Final = 45
-UBFE: Final = 46
-SBFE: Final = 47
-BFI: Final = 48
-POPCOUNT: Final = 49
-BITREV: Final = 50
-FIND_LSB: Final = 51
-FIND_UMSB: Final = 52
-FIND_SMSB: Final = 53
-IEQ: Final = 54
-INE: Final = 55
-ULT: Final = 56
-ULE: Final = 57
-SLT: Final = 58
-SLE: Final = 59
+IADD: Final[i64] = 26
+ISUB: Final[i64] = 27
+INEG: Final[i64] = 28
+IMUL: Final[i64] = 29
+UMULHI: Final[i64] = 30
+SMULHI: Final[i64] = 31
+UDIV: Final[i64] = 32
+UREM: Final[i64] = 33
+IAND: Final[i64] = 34
+IOR: Final[i64] = 35
+IXOR: Final[i64] = 36
+INOT: Final[i64] = 37
+SHL: Final[i64] = 38
+SHR: Final[i64] = 39
+SAR: Final[i64] = 40
+UMIN: Final[i64] = 41
+UMAX: Final[i64] = 42
+SMIN: Final[i64] = 43
+SMAX: Final[i64] = 44
+IABS: Final[i64] = 45
+UBFE: Final[i64] = 46
+SBFE: Final[i64] = 47
+BFI: Final[i64] = 48
+POPCOUNT: Final[i64] = 49
+BITREV: Final[i64] = 50
+FIND_LSB: Final[i64] = 51
+FIND_UMSB: Final[i64] = 52
+FIND_SMSB: Final[i64] = 53
+IEQ: Final[i64] = 54
+INE: Final[i64] = 55
+ULT: Final[i64] = 56
+ULE: Final[i64] = 57
+SLT: Final[i64] = 58
+SLE: Final[i64] = 59
 
 # Floats of either width.
-FADD: Final = 60
-FSUB: Final = 61
-FMUL: Final = 62
-FFMA: Final = 63
-FDOT: Final = 64
-FDIV: Final = 65
-FNEG: Final = 66
-FABS: Final = 67
-FMIN: Final = 68
-FMAX: Final = 69
-FSAT: Final = 70
-FLOOR: Final = 71
-CEIL: Final = 72
-TRUNC: Final = 73
-ROUND: Final = 74
-FRACT: Final = 75
-SQRT: Final = 76
-RSQRT: Final = 77
-EXP2: Final = 78
-LOG2: Final = 79
-SIN: Final = 80
-COS: Final = 81
-FEQ: Final = 82
-FNE: Final = 83
-FLT: Final = 84
-FLE: Final = 85
-FEQU: Final = 86
-FNEU: Final = 87
-FLTU: Final = 88
-FLEU: Final = 89
-IS_NAN: Final = 90
+FADD: Final[i64] = 60
+FSUB: Final[i64] = 61
+FMUL: Final[i64] = 62
+FFMA: Final[i64] = 63
+FDOT: Final[i64] = 64
+FDIV: Final[i64] = 65
+FNEG: Final[i64] = 66
+FABS: Final[i64] = 67
+FMIN: Final[i64] = 68
+FMAX: Final[i64] = 69
+FSAT: Final[i64] = 70
+FLOOR: Final[i64] = 71
+CEIL: Final[i64] = 72
+TRUNC: Final[i64] = 73
+ROUND: Final[i64] = 74
+FRACT: Final[i64] = 75
+SQRT: Final[i64] = 76
+RSQRT: Final[i64] = 77
+EXP2: Final[i64] = 78
+LOG2: Final[i64] = 79
+SIN: Final[i64] = 80
+COS: Final[i64] = 81
+FEQ: Final[i64] = 82
+FNE: Final[i64] = 83
+FLT: Final[i64] = 84
+FLE: Final[i64] = 85
+FEQU: Final[i64] = 86
+FNEU: Final[i64] = 87
+FLTU: Final[i64] = 88
+FLEU: Final[i64] = 89
+IS_NAN: Final[i64] = 90
 
 # Conversions.
-U2F: Final = 91
-S2F: Final = 92
-F2U: Final = 93
-F2S: Final = 94
-WIDEN: Final = 95
-NARROW: Final = 96
-PACK_F64: Final = 97
-UNPACK_F64: Final = 98
-ROUND_HALF: Final = 99
-FFMA_HALF: Final = 100
-PACK_HALF: Final = 101
-UNPACK_HALF: Final = 102
+U2F: Final[i64] = 91
+S2F: Final[i64] = 92
+F2U: Final[i64] = 93
+F2S: Final[i64] = 94
+WIDEN: Final[i64] = 95
+NARROW: Final[i64] = 96
+PACK_F64: Final[i64] = 97
+UNPACK_F64: Final[i64] = 98
+ROUND_HALF: Final[i64] = 99
+FFMA_HALF: Final[i64] = 100
+PACK_HALF: Final[i64] = 101
+UNPACK_HALF: Final[i64] = 102
 
 # Memory.
-LOAD_UNIFORM: Final = 103
-LOAD: Final = 104
-STORE: Final = 105
-STORE_BITS: Final = 106
-ATOMIC: Final = 107
-ATOMIC64: Final = 108
-BUFFER_SIZE: Final = 109
-GLOBAL_LOAD: Final = 110
-GLOBAL_STORE: Final = 111
-GLOBAL_ATOMIC: Final = 112
-GLOBAL_ATOMIC64: Final = 113
-BARRIER: Final = 114
+LOAD_UNIFORM: Final[i64] = 103
+LOAD: Final[i64] = 104
+STORE: Final[i64] = 105
+STORE_BITS: Final[i64] = 106
+ATOMIC: Final[i64] = 107
+ATOMIC64: Final[i64] = 108
+BUFFER_SIZE: Final[i64] = 109
+GLOBAL_LOAD: Final[i64] = 110
+GLOBAL_STORE: Final[i64] = 111
+GLOBAL_ATOMIC: Final[i64] = 112
+GLOBAL_ATOMIC64: Final[i64] = 113
+BARRIER: Final[i64] = 114
 
 # Textures and images.
-SAMPLE: Final = 115
-GATHER: Final = 116
-QUERY_LOD: Final = 117
-FETCH: Final = 118
-IMAGE_SIZE: Final = 119
-IMAGE_LEVELS: Final = 120
-IMAGE_SAMPLES: Final = 121
-IMAGE_LOAD: Final = 122
-IMAGE_STORE: Final = 123
-IMAGE_ATOMIC: Final = 124
-ORDINAL: Final = 125
-IS_RESIDENT: Final = 126
+SAMPLE: Final[i64] = 115
+GATHER: Final[i64] = 116
+QUERY_LOD: Final[i64] = 117
+FETCH: Final[i64] = 118
+IMAGE_SIZE: Final[i64] = 119
+IMAGE_LEVELS: Final[i64] = 120
+IMAGE_SAMPLES: Final[i64] = 121
+IMAGE_LOAD: Final[i64] = 122
+IMAGE_STORE: Final[i64] = 123
+IMAGE_ATOMIC: Final[i64] = 124
+ORDINAL: Final[i64] = 125
+IS_RESIDENT: Final[i64] = 126
 
 # Stages.
-LOAD_INPUT: Final = 127
-LOAD_OUTPUT: Final = 128
-STORE_OUTPUT: Final = 129
-INTERPOLATE: Final = 130
-DDX: Final = 131
-DDY: Final = 132
-DEMOTE: Final = 133
-IS_HELPER: Final = 134
-CLOCK: Final = 135
-EMIT_VERTEX: Final = 136
-END_PRIMITIVE: Final = 137
-SET_MESH_OUTPUTS: Final = 138
-BEGIN_INTERLOCK: Final = 139
-END_INTERLOCK: Final = 140
+LOAD_INPUT: Final[i64] = 127
+LOAD_OUTPUT: Final[i64] = 128
+STORE_OUTPUT: Final[i64] = 129
+INTERPOLATE: Final[i64] = 130
+DDX: Final[i64] = 131
+DDY: Final[i64] = 132
+DEMOTE: Final[i64] = 133
+IS_HELPER: Final[i64] = 134
+CLOCK: Final[i64] = 135
+EMIT_VERTEX: Final[i64] = 136
+END_PRIMITIVE: Final[i64] = 137
+SET_MESH_OUTPUTS: Final[i64] = 138
+BEGIN_INTERLOCK: Final[i64] = 139
+END_INTERLOCK: Final[i64] = 140
 
 # The guest's wave.
-LANE_ID: Final = 141
-LANE_BIT: Final = 142
-BALLOT: Final = 143
-VOTE_ANY: Final = 144
-VOTE_ALL: Final = 145
-SHUFFLE: Final = 146
-READ_FIRST: Final = 147
-REDUCE: Final = 148
-QUAD_SWAP: Final = 149
-QUAD_READ: Final = 150
-WAVE_BARRIER: Final = 151
+LANE_ID: Final[i64] = 141
+LANE_BIT: Final[i64] = 142
+BALLOT: Final[i64] = 143
+VOTE_ANY: Final[i64] = 144
+VOTE_ALL: Final[i64] = 145
+SHUFFLE: Final[i64] = 146
+READ_FIRST: Final[i64] = 147
+REDUCE: Final[i64] = 148
+QUAD_SWAP: Final[i64] = 149
+QUAD_READ: Final[i64] = 150
+WAVE_BARRIER: Final[i64] = 151
 
 # The host's subgroup.
-HOST_BALLOT: Final = 152
-HOST_ANY: Final = 153
-HOST_ALL: Final = 154
-HOST_SHUFFLE: Final = 155
-HOST_READ_FIRST: Final = 156
-HOST_REDUCE: Final = 157
-HOST_QUAD_SWAP: Final = 158
-HOST_QUAD_READ: Final = 159
+HOST_BALLOT: Final[i64] = 152
+HOST_ANY: Final[i64] = 153
+HOST_ALL: Final[i64] = 154
+HOST_SHUFFLE: Final[i64] = 155
+HOST_READ_FIRST: Final[i64] = 156
+HOST_REDUCE: Final[i64] = 157
+HOST_QUAD_SWAP: Final[i64] = 158
+HOST_QUAD_READ: Final[i64] = 159
 
 # A float op's mode, in its detail. With neither FLUSH nor KEEP the guest allows both.
-NEAREST: Final = 0
-TOWARD_ZERO: Final = 1
-UPWARD: Final = 2
-DOWNWARD: Final = 3
-ROUNDING: Final = 3  # The mask of the four above.
-FLUSH: Final = 4  # Denormal operands and results are zeros of the same sign.
-KEEP: Final = 8  # Denormals must survive.
-LOOSE: Final = 16  # The host may fuse, split or reorder the op.
+NEAREST: Final[i64] = 0
+TOWARD_ZERO: Final[i64] = 1
+UPWARD: Final[i64] = 2
+DOWNWARD: Final[i64] = 3
+ROUNDING: Final[i64] = 3  # The mask of the four above.
+FLUSH: Final[i64] = 4  # Denormal operands and results are zeros of the same sign.
+KEEP: Final[i64] = 8  # Denormals must survive.
+LOOSE: Final[i64] = 16  # The host may fuse, split or reorder the op.
 
 # What an atomic or a reduction computes, in its detail. Back ends have those up to COMPARE_EXCHANGE.
-ATOMIC_ADD: Final = 0
-ATOMIC_SMIN: Final = 1
-ATOMIC_SMAX: Final = 2
-ATOMIC_UMIN: Final = 3
-ATOMIC_UMAX: Final = 4
-ATOMIC_AND: Final = 5
-ATOMIC_OR: Final = 6
-ATOMIC_XOR: Final = 7
-ATOMIC_EXCHANGE: Final = 8
-ATOMIC_COMPARE_EXCHANGE: Final = 9
-ATOMIC_INCREMENT: Final = 10  # old >= value ? 0 : old + 1
-ATOMIC_DECREMENT: Final = 11  # old == 0 || old > value ? value : old - 1
-ATOMIC_FADD: Final = 12
-ATOMIC_FADD_FLUSH: Final = 13
-ATOMIC_FMIN: Final = 14
-ATOMIC_FMAX: Final = 15
-ATOMIC_HALF2_ADD: Final = 16
-ATOMIC_HALF2_MIN: Final = 17
-ATOMIC_HALF2_MAX: Final = 18
+ATOMIC_ADD: Final[i64] = 0
+ATOMIC_SMIN: Final[i64] = 1
+ATOMIC_SMAX: Final[i64] = 2
+ATOMIC_UMIN: Final[i64] = 3
+ATOMIC_UMAX: Final[i64] = 4
+ATOMIC_AND: Final[i64] = 5
+ATOMIC_OR: Final[i64] = 6
+ATOMIC_XOR: Final[i64] = 7
+ATOMIC_EXCHANGE: Final[i64] = 8
+ATOMIC_COMPARE_EXCHANGE: Final[i64] = 9
+ATOMIC_INCREMENT: Final[i64] = 10  # old >= value ? 0 : old + 1
+ATOMIC_DECREMENT: Final[i64] = 11  # old == 0 || old > value ? value : old - 1
+ATOMIC_FADD: Final[i64] = 12
+ATOMIC_FADD_FLUSH: Final[i64] = 13
+ATOMIC_FMIN: Final[i64] = 14
+ATOMIC_FMAX: Final[i64] = 15
+ATOMIC_HALF2_ADD: Final[i64] = 16
+ATOMIC_HALF2_MIN: Final[i64] = 17
+ATOMIC_HALF2_MAX: Final[i64] = 18
 
 # The detail of a load or store.
-ACCESS_BYTES: Final = 7  # The mask of a global access's size: 1, 2 or 4.
-VOLATILE: Final = 8  # Other threads' stores are seen, and see this one, without a barrier.
+ACCESS_BYTES: Final[i64] = 7  # The mask of a global access's size: 1, 2 or 4.
+VOLATILE: Final[i64] = 8  # Other threads' stores are seen, and see this one, without a barrier.
 
 # The detail of BARRIER: who waits, what is ordered, and for whom.
-WAIT_WORKGROUP: Final = 1
-WAIT_SUBGROUP: Final = 2
-ORDER_SHARED: Final = 4
-ORDER_BUFFERS: Final = 8  # Storage buffers and images.
-DEVICE_WIDE: Final = 16
+WAIT_WORKGROUP: Final[i64] = 1
+WAIT_SUBGROUP: Final[i64] = 2
+ORDER_SHARED: Final[i64] = 4
+ORDER_BUFFERS: Final[i64] = 8  # Storage buffers and images.
+DEVICE_WIDE: Final[i64] = 16
 
 # The detail of DDX and DDY.
-ANY_DERIVATIVE: Final = 0
-FINE: Final = 1
-COARSE: Final = 2
+ANY_DERIVATIVE: Final[i64] = 0
+FINE: Final[i64] = 1
+COARSE: Final[i64] = 2
 
 # The detail of a texture op: a gather's channel, SPARSE, and from SAMPLER_SHIFT up a separate sampler's index plus 1.
-CHANNEL: Final = 3
-SPARSE: Final = 4  # Part 4 of the result is a code for IS_RESIDENT.
-SAMPLER_SHIFT: Final = 8
+CHANNEL: Final[i64] = 3
+SPARSE: Final[i64] = 4  # Part 4 of the result is a code for IS_RESIDENT.
+SAMPLER_SHIFT: Final[i64] = 8
 
 # Operands of SAMPLE, GATHER and QUERY_LOD, by position.
-TEXTURE_ELEMENT: Final = 0
-SAMPLER_ELEMENT: Final = 1
-COORDINATES: Final = 2
-REFERENCE: Final = 3
-OFFSET: Final = 4
-LOD: Final = 5
-BIAS: Final = 6
-GRADIENT_X: Final = 7
-GRADIENT_Y: Final = 8
-MIN_LOD: Final = 9
+TEXTURE_ELEMENT: Final[i64] = 0
+SAMPLER_ELEMENT: Final[i64] = 1
+COORDINATES: Final[i64] = 2
+REFERENCE: Final[i64] = 3
+OFFSET: Final[i64] = 4
+LOD: Final[i64] = 5
+BIAS: Final[i64] = 6
+GRADIENT_X: Final[i64] = 7
+GRADIENT_Y: Final[i64] = 8
+MIN_LOD: Final[i64] = 9
 
 # Traits of an op. One with neither READS nor EFFECT is numbered.
-EFFECT: Final = 1  # Kept although unused.
-READS: Final = 2  # Its result may change from one moment to the next.
-CONVERGENT: Final = 4  # Its result depends on which lanes run it.
-ON_RESOURCE: Final = 8  # `imm` is a resource's index.
-WRITES: Final = 16  # ... which it changes.
-ON_PORT: Final = 32  # `imm` is a port's index, and the detail a component.
-HAS_MODE: Final = 64
-UNTYPED: Final = 128  # A 32-bit result is U32 or F32 as type inference finds best.
-STRUCTURE: Final = 256
-SAMPLES: Final = 512
+EFFECT: Final[i64] = 1  # Kept although unused.
+READS: Final[i64] = 2  # Its result may change from one moment to the next.
+CONVERGENT: Final[i64] = 4  # Its result depends on which lanes run it.
+ON_RESOURCE: Final[i64] = 8  # `imm` is a resource's index.
+WRITES: Final[i64] = 16  # ... which it changes.
+ON_PORT: Final[i64] = 32  # `imm` is a port's index, and the detail a component.
+HAS_MODE: Final[i64] = 64
+UNTYPED: Final[i64] = 128  # A 32-bit result is U32 or F32 as type inference finds best.
+STRUCTURE: Final[i64] = 256
+SAMPLES: Final[i64] = 512
 # Traits by which a pass sees that it has nothing to do.
-ON_WAVE: Final = 1024
-ON_GLOBAL: Final = 2048
-PLACEHOLDER: Final = 4096
-ON_HALVES: Final = 8192
-UPDATES: Final = 16384  # An atomic, or a store of part of a word.
-FUSED: Final = 32768
-PER_LANE: Final = 65536  # Lanes may get different results from the same operands.
+ON_WAVE: Final[i64] = 1024
+ON_GLOBAL: Final[i64] = 2048
+PLACEHOLDER: Final[i64] = 4096
+ON_HALVES: Final[i64] = 8192
+UPDATES: Final[i64] = 16384  # An atomic, or a store of part of a word.
+FUSED: Final[i64] = 32768
+PER_LANE: Final[i64] = 65536  # Lanes may get different results from the same operands.

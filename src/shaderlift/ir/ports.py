@@ -7,44 +7,44 @@ from mypy_extensions import i64
 from shaderlift.ir.resources import BOOLEAN, FLOAT, SINT, UINT
 
 # Built-ins, with Vulkan's meanings.
-GENERIC: Final = 0  # Not one: the port has a location.
-POSITION: Final = 1
-POINT_SIZE: Final = 2
-CLIP_DISTANCE: Final = 3
-CULL_DISTANCE: Final = 4
-VERTEX_INDEX: Final = 5
-INSTANCE_INDEX: Final = 6
-BASE_VERTEX: Final = 7
-BASE_INSTANCE: Final = 8
-DRAW_INDEX: Final = 9
-PRIMITIVE_ID: Final = 10
-INVOCATION_ID: Final = 11
-LAYER: Final = 12
-VIEWPORT_INDEX: Final = 13
-TESS_OUTER: Final = 14
-TESS_INNER: Final = 15
-TESS_COORD: Final = 16
-PATCH_VERTICES: Final = 17
-FRAG_COORD: Final = 18
-POINT_COORD: Final = 19
-FRONT_FACING: Final = 20
-SAMPLE_ID: Final = 21
-SAMPLE_POSITION: Final = 22
-SAMPLE_MASK: Final = 23
-FRAG_DEPTH: Final = 24
-STENCIL_REF: Final = 25
-FULLY_COVERED: Final = 26
-BARYCENTRICS: Final = 27
-BARYCENTRICS_LINEAR: Final = 28
-WORKGROUP_COUNT: Final = 29
-WORKGROUP_ID: Final = 30
-LOCAL_ID: Final = 31
-LOCAL_INDEX: Final = 32
-GLOBAL_ID: Final = 33
-SUBGROUP_LANE: Final = 34
-SUBGROUP_ID: Final = 35
-PRIMITIVE_INDICES: Final = 36
-CULL_PRIMITIVE: Final = 37
+GENERIC: Final[i64] = 0  # Not one: the port has a location.
+POSITION: Final[i64] = 1
+POINT_SIZE: Final[i64] = 2
+CLIP_DISTANCE: Final[i64] = 3
+CULL_DISTANCE: Final[i64] = 4
+VERTEX_INDEX: Final[i64] = 5
+INSTANCE_INDEX: Final[i64] = 6
+BASE_VERTEX: Final[i64] = 7
+BASE_INSTANCE: Final[i64] = 8
+DRAW_INDEX: Final[i64] = 9
+PRIMITIVE_ID: Final[i64] = 10
+INVOCATION_ID: Final[i64] = 11
+LAYER: Final[i64] = 12
+VIEWPORT_INDEX: Final[i64] = 13
+TESS_OUTER: Final[i64] = 14
+TESS_INNER: Final[i64] = 15
+TESS_COORD: Final[i64] = 16
+PATCH_VERTICES: Final[i64] = 17
+FRAG_COORD: Final[i64] = 18
+POINT_COORD: Final[i64] = 19
+FRONT_FACING: Final[i64] = 20
+SAMPLE_ID: Final[i64] = 21
+SAMPLE_POSITION: Final[i64] = 22
+SAMPLE_MASK: Final[i64] = 23
+FRAG_DEPTH: Final[i64] = 24
+STENCIL_REF: Final[i64] = 25
+FULLY_COVERED: Final[i64] = 26
+BARYCENTRICS: Final[i64] = 27
+BARYCENTRICS_LINEAR: Final[i64] = 28
+WORKGROUP_COUNT: Final[i64] = 29
+WORKGROUP_ID: Final[i64] = 30
+LOCAL_ID: Final[i64] = 31
+LOCAL_INDEX: Final[i64] = 32
+GLOBAL_ID: Final[i64] = 33
+SUBGROUP_LANE: Final[i64] = 34
+SUBGROUP_ID: Final[i64] = 35
+PRIMITIVE_INDICES: Final[i64] = 36
+CULL_PRIMITIVE: Final[i64] = 37
 
 # Name, type and components. Those of the distances and PRIMITIVE_INDICES are for the front end to set.
 BUILTINS: Final[list[tuple[str, i64, i64]]] = [
@@ -89,16 +89,16 @@ BUILTINS: Final[list[tuple[str, i64, i64]]] = [
 ]
 
 # Interpolation.
-SMOOTH: Final = 0
-FLAT: Final = 1
-LINEAR: Final = 2
-PER_VERTEX: Final = 3  # A fragment input that gives each of the three vertices' values.
+SMOOTH: Final[i64] = 0
+FLAT: Final[i64] = 1
+LINEAR: Final[i64] = 2
+PER_VERTEX: Final[i64] = 3  # A fragment input that gives each of the three vertices' values.
 INTERPOLATION_NAMES: Final = ("smooth", "flat", "linear", "per_vertex")
 
 # Where in the pixel.
-AT_CENTRE: Final = 0
-AT_CENTROID: Final = 1
-AT_SAMPLE: Final = 2
+AT_CENTRE: Final[i64] = 0
+AT_CENTROID: Final[i64] = 1
+AT_SAMPLE: Final[i64] = 2
 
 
 @final

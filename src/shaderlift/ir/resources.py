@@ -5,15 +5,15 @@ from typing import Any, Final, final
 from mypy_extensions import i64
 
 # Kinds. Those up to IMAGE are descriptors.
-UNIFORM: Final = 0
-STORAGE: Final = 1
-TEXTURE: Final = 2  # Sampled with a separate SAMPLER, or only fetched.
-COMBINED: Final = 3  # A texture with its sampler.
-SAMPLER: Final = 4
-IMAGE: Final = 5
-SHARED: Final = 6
-LOCAL: Final = 7
-TABLE: Final = 8  # Constant words that are part of the shader.
+UNIFORM: Final[i64] = 0
+STORAGE: Final[i64] = 1
+TEXTURE: Final[i64] = 2  # Sampled with a separate SAMPLER, or only fetched.
+COMBINED: Final[i64] = 3  # A texture with its sampler.
+SAMPLER: Final[i64] = 4
+IMAGE: Final[i64] = 5
+SHARED: Final[i64] = 6
+LOCAL: Final[i64] = 7
+TABLE: Final[i64] = 8  # Constant words that are part of the shader.
 KIND_NAMES: Final = ("uniform", "storage", "texture", "combined", "sampler", "image", "shared", "local", "table")
 _DESCRIPTORS: Final = [
     "uniform_buffer",
@@ -24,21 +24,21 @@ _DESCRIPTORS: Final = [
     "storage_image",
 ]
 
-DIM_1D: Final = 0
-DIM_2D: Final = 1
-DIM_3D: Final = 2
-DIM_CUBE: Final = 3
-DIM_BUFFER: Final = 4
+DIM_1D: Final[i64] = 0
+DIM_2D: Final[i64] = 1
+DIM_3D: Final[i64] = 2
+DIM_CUBE: Final[i64] = 3
+DIM_BUFFER: Final[i64] = 4
 DIM_NAMES: Final = ("1d", "2d", "3d", "cube", "buffer")
 
 # How a texel, an input or an output is declared.
-FLOAT: Final = 0
-SINT: Final = 1
-UINT: Final = 2
-BOOLEAN: Final = 3
+FLOAT: Final[i64] = 0
+SINT: Final[i64] = 1
+UINT: Final[i64] = 2
+BOOLEAN: Final[i64] = 3
 NUMBER_NAMES: Final = ("float", "sint", "uint", "bool")
 
-NO_BANK: Final = -2
+NO_BANK: Final[i64] = -2
 
 
 @final
@@ -86,7 +86,7 @@ class Resource:
 
     def size_parts(self) -> i64:
         """The parts of IMAGE_SIZE."""
-        count: i64 = 2 if self.dim == DIM_CUBE else self.axes()
+        count: i64 = i64(2) if self.dim == DIM_CUBE else self.axes()
         return count + 1 if self.layered else count
 
     def descriptor(self) -> str:

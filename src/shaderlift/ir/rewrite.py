@@ -1,5 +1,7 @@
 """Copies a function through the builder, so that a pass only says what it changes."""
 
+from typing import Final
+
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
@@ -16,11 +18,11 @@ class Rewriter:
     A pass overrides `rewrite`, and `control` if it changes control flow. Both may emit whole constructs.
     """
 
-    def __init__(self, shader: Shader, old: Function) -> None:
-        self.shader = shader
+    def __init__(self, shader: Shader, old: Function, into: Builder | None = None) -> None:
+        self.shader: Final = shader
         self.old = old
         self.live: Liveness = liveness(shader, old)
-        self.b = Builder(shader, old.size, old.name)
+        self.b: Final = Builder(shader, old.size, old.name) if into is None else into
         self.copies = vec[i64]([0] * old.size)
         self.carriers = vec[i64]()  # The variables that take the operands of phis across an edge.
 
@@ -75,9 +77,9 @@ class Rewriter:
             if op == ops.BFI:
                 return self.b.bfi(operands[0], operands[1], operands[2], operands[3])
             return self.b.emit_many(op, old.type(v), operands, old.imm(v), old.detail(v))
-        x = self.operand(v, 0) if count > 0 else -1
-        y = self.operand(v, 1) if count > 1 else -1
-        z = self.operand(v, 2) if count > 2 else -1
+        x = self.operand(v, 0) if count > 0 else i64(-1)
+        y = self.operand(v, 1) if count > 1 else i64(-1)
+        z = self.operand(v, 2) if count > 2 else i64(-1)
         return self.b.build(op, old.type(v), x, y, z, old.imm(v), old.detail(v), old.ones(v))
 
     def inline(self, call: Value) -> Value:
@@ -184,7 +186,7 @@ class Rewriter:
 
 def edge_index(fn: Function, marker: Value) -> i64:
     """Which operand of the target's phis comes from this marker, or -1 if control does not reach it."""
-    return 0 if fn.op(marker) == ops.LOOP else fn.detail(marker) - 1
+    return i64(0) if fn.op(marker) == ops.LOOP else fn.detail(marker) - 1
 
 
 def edge_target(fn: Function, marker: Value) -> Value:

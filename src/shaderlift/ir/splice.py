@@ -1,6 +1,6 @@
 """Changes a few ops of a function without building the rest again, which is several times quicker than `Rewriter`."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -22,10 +22,10 @@ class Splicer:
     """
 
     def __init__(self, shader: Shader, fn: Function) -> None:
-        self.shader = shader
-        self.fn = fn
-        self.uses = liveness(shader, fn).uses
-        self.b = Builder(shader, 0)
+        self.shader: Final = shader
+        self.fn: Final = fn
+        self.uses: Final = liveness(shader, fn).uses
+        self.b: Final = Builder(shader, 0)
         self.b.continue_in(fn)
         self._size = fn.size
         self._anchors = vec[i64]()  # Pairs of an old value and the first new one that goes before it.

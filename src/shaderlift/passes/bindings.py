@@ -19,7 +19,7 @@ def assign_bindings(shader: Shader, job: Job) -> None:
             continue
         if job.bindings is None and resource.binding < 0:
             resource.binding = following
-            following += resource.array if 1 < resource.array <= 32 else 1
+            following += resource.array if 1 < resource.array <= 32 else i64(1)
         if res.TEXTURE <= resource.kind <= res.SAMPLER and resource.bank != res.NO_BANK:
             resource.ordinal = textures
             textures += 1

@@ -67,7 +67,7 @@ class _LockReset(Rewriter):
 class _Lowering(Rewriter):
     def __init__(self, shader: Shader, old: Function, job: Job) -> None:
         super().__init__(shader, old)
-        self.job = job
+        self.job: Final = job
         self.uses_lock = False
 
     def rewrite(self, v: Value) -> Value:

@@ -1,6 +1,6 @@
 """The last layer of a function's writer: the walk over its values, with blocks, phis and calls."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64, u8
@@ -22,7 +22,7 @@ class FunctionWriter(StageWriter):
 
     def __init__(self, module: Module, variables: Variables, fn: Function, routines: vec[i64], source: i64) -> None:
         super().__init__(module, variables, fn)
-        self.routines = routines  # Their ids.
+        self.routines: Final = routines  # Their ids.
         self.source = source  # The id of the file name for OpLine, or 0.
         self.block: i64 = 0  # The open block's label, or 0.
         self.incoming = vec[i64]()  # Beside each operand of a phi: its id | its block << 32.
@@ -42,7 +42,7 @@ class FunctionWriter(StageWriter):
             self.position = v
             if self.source and self.block and fn.origin(v) >= 0 and (fn.origin(v) != line or op <= ops.RETURN):
                 put3(self.out, spv.OpLine, self.source, fn.origin(v), 0)
-                line = fn.origin(v) if op > ops.RETURN else -1
+                line = fn.origin(v) if op > ops.RETURN else i64(-1)
             recipe = RECIPES[op]
             if recipe:
                 self.write_recipe(v, recipe)

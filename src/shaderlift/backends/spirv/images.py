@@ -96,11 +96,11 @@ class ImageWriter(MemoryWriter):
         operands = vec[i64]([self._sampled(v, texture), self.vector(fn.arg(v, ops.COORDINATES), F32)])
         if reference:
             operands = append(operands, self.value(reference, F32))
-        mask: i64 = spv.ImageOperandsLod if lod else spv.ImageOperandsGrad if gradient else 0
+        mask: i64 = spv.ImageOperandsLod if lod else spv.ImageOperandsGrad if gradient else i64(0)
         explicit = mask != 0
         if bias and not explicit:
             mask = spv.ImageOperandsBias
-        mask |= (spv.ImageOperandsConstOffset if offset else 0) | (spv.ImageOperandsMinLod if min_lod else 0)
+        mask |= (spv.ImageOperandsConstOffset if offset else i64(0)) | (spv.ImageOperandsMinLod if min_lod else i64(0))
         if mask:
             operands = append(operands, mask)
         if lod or mask & spv.ImageOperandsBias:
@@ -162,7 +162,7 @@ class ImageWriter(MemoryWriter):
         pointer = m.pointer(spv.StorageClassImage, kind)
         address = self.op3(spv.OpImageTexelPointer, pointer, self._pointer(image, element), coordinates, sample)
         self.mark_non_uniform(address, image, element)
-        expected = self.value(fn.arg(v, 4), kind) if fn.arg(v, 4) else 0
+        expected = self.value(fn.arg(v, 4), kind) if fn.arg(v, 4) else i64(0)
         old = self.atomic(fn.detail(v), kind, address, spv.ScopeDevice, self.value(fn.arg(v, 3), kind), expected)
         self.define_part(v, old, 0, 1, kind)
 

@@ -100,7 +100,7 @@ class MemoryWriter(ValueWriter):
             self.m.pointer(storage_of(memory), U32),
             self.variables.resources[memory.index],
             self.element(memory, element),
-            self.m.uint(0) if memory.kind == res.STORAGE else 0,
+            self.m.uint(0) if memory.kind == res.STORAGE else i64(0),
             self.value(self.fn.arg(v, 1), U32),
         )
         self.mark_non_uniform(address, memory, element)
@@ -129,7 +129,7 @@ class MemoryWriter(ValueWriter):
             else:
                 put2(self.out, spv.OpStore, address, stored)
         elif op == ops.ATOMIC:
-            expected = self.value(fn.arg(v, 3), U32) if fn.arg(v, 3) else 0
+            expected = self.value(fn.arg(v, 3), U32) if fn.arg(v, 3) else i64(0)
             operand = self.value(fn.arg(v, 2), U32)
             self.define(v, U32, self.atomic(fn.detail(v), U32, self._word_pointer(v, memory), scope, operand, expected))
         elif op == ops.ATOMIC64:

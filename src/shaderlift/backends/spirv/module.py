@@ -73,17 +73,17 @@ class Module:
 
     def __init__(self) -> None:
         self.bound: i64 = GLSL_SET + 1
-        self.capabilities: list[int] = [spv.CapabilityShader]
+        self.capabilities: Final[list[int]] = [spv.CapabilityShader]
         self.features: list[str] = []  # Vulkan's, beyond those that the capabilities imply.
-        self.debug = BytesWriter()
-        self.decorations = BytesWriter()
-        self.declarations = BytesWriter()
-        self.code = BytesWriter()
-        self.interface: list[int] = []  # Input and output variables.
-        self.other_variables: list[int] = []
-        self._vectors = vec[i64]([0] * 35)
-        self._pointers = vec[i64]([0] * (35 * 13))
-        self._small = vec[i64]([0] * 64)
+        self.debug: Final = BytesWriter()
+        self.decorations: Final = BytesWriter()
+        self.declarations: Final = BytesWriter()
+        self.code: Final = BytesWriter()
+        self.interface: Final[list[int]] = []  # Input and output variables.
+        self.other_variables: Final[list[int]] = []
+        self._vectors: Final = vec[i64]([0] * 35)
+        self._pointers: Final = vec[i64]([0] * (35 * 13))
+        self._small: Final = vec[i64]([0] * 64)
         self._constants: dict[int, int] = {}
         self._declared: dict[tuple[int, ...], int] = {}
 
@@ -122,7 +122,7 @@ class Module:
 
     def _declare_type(self, kind: i64, count: i64) -> i64:
         out = self.declarations
-        scalar = self.type(kind) if count > 1 else 0
+        scalar = self.type(kind) if count > 1 else i64(0)
         new = self._vectors[kind * 5 + count] = self.new_id()
         if count > 1:
             put3(out, spv.OpTypeVector, new, scalar, count)
@@ -150,7 +150,7 @@ class Module:
 
     def new_array(self, element: i64, length: i64) -> i64:
         """A length of 0 is left to run time."""
-        size = self.uint(length) if length else 0
+        size = self.uint(length) if length else i64(0)
         new = self.new_id()
         if length:
             put3(self.declarations, spv.OpTypeArray, new, element, size)

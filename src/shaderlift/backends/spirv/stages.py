@@ -31,11 +31,11 @@ class StageWriter(ImageWriter):
         storage = spv.StorageClassOutput if port.output else spv.StorageClassInput
         member = self.variables.members[port.index]
         return self.chain(
-            m.pointer(storage, scalar_of(port.number), port.components if component < 0 else 1),
+            m.pointer(storage, scalar_of(port.number), port.components if component < 0 else i64(1)),
             self.variables.ports[port.index],
-            self.value(vertex, U32) if vertex else 0,
-            m.uint(member) if member >= 0 else 0,
-            m.uint(component) if component >= 0 and (port.components > 1 or port.is_array()) else 0,
+            self.value(vertex, U32) if vertex else i64(0),
+            m.uint(member) if member >= 0 else i64(0),
+            m.uint(component) if component >= 0 and (port.components > 1 or port.is_array()) else i64(0),
         )
 
     def write_load_port(self, v: Value) -> None:

@@ -26,7 +26,7 @@ _OPERAND_SHIFT: Final = 20  # The operands' type; 0 for the width of the first.
 
 def _recipe(op: int, signature: str) -> i64:
     operand = {"b": ops.BOOL, "u": U32, "f": F32, "d": F64}.get(signature[0], 0)
-    return INSTRUCTIONS[op] | operand << _OPERAND_SHIFT if op in INSTRUCTIONS else 0
+    return INSTRUCTIONS[op] | operand << _OPERAND_SHIFT if op in INSTRUCTIONS else i64(0)
 
 
 RECIPES: Final = vec[i64]([_recipe(row.op, row.signature) for row in ROWS])
@@ -36,17 +36,17 @@ class ValueWriter:
     """Casts, extracts and vectors are written where they are first needed, and reused to the end of that arm."""
 
     def __init__(self, module: Module, variables: Variables, fn: Function) -> None:
-        self.m = module
+        self.m: Final = module
         self.variables = variables
-        self.shader = variables.shader
-        self.out = module.code
-        self.fn = fn
-        self.live = liveness(variables.shader, fn)
+        self.shader: Final = variables.shader
+        self.out: Final = module.code
+        self.fn: Final = fn
+        self.live: Final = liveness(variables.shader, fn)
         self.position: Value = 1  # Of the value being written.
         self.arm_end: Value = FOREVER
         # For each value: its id unless as F32, and its id as F32, both with the last position at which they may be used
         # in the upper half; and the composite that holds it, as id | component << 32 | size << 48 | type << 52.
-        self.ids = vec[i64]([0] * (fn.size * 3))
+        self.ids: Final = vec[i64]([0] * (fn.size * 3))
 
     def define(self, v: Value, kind: i64, new: i64) -> None:
         self.ids[v * 3 + (1 if kind == F32 else 0)] = new | self.arm_end << 32
@@ -167,9 +167,9 @@ class ValueWriter:
         if not kind:
             kind = F64 if fn.type(fn.operands[first]) == F64 else F32
         a = self.value(fn.operands[first], kind)
-        b = self.value(fn.operands[first + 1], kind) if count > 1 else 0
-        c = self.value(fn.operands[first + 2], kind) if count > 2 else 0
-        d = self.value(fn.operands[first + 3], kind) if count > 3 else 0
+        b = self.value(fn.operands[first + 1], kind) if count > 1 else i64(0)
+        c = self.value(fn.operands[first + 2], kind) if count > 2 else i64(0)
+        d = self.value(fn.operands[first + 3], kind) if count > 3 else i64(0)
         result_type = self.m.type(result)
         new = self.m.new_id()
         if recipe & _EXTENDED:
@@ -222,7 +222,7 @@ class ValueWriter:
                 m.decorate(new, spv.DecorationNoContraction)
             self.define(v, F32, new)
         elif op == ops.UMULHI or op == ops.SMULHI:
-            kind = U32 if op == ops.UMULHI else S32
+            kind = U32 if op == ops.UMULHI else i64(S32)
             both = m.declared((spv.OpTypeStruct, m.type(kind), m.type(kind)))
             opcode = spv.OpUMulExtended if op == ops.UMULHI else spv.OpSMulExtended
             product = self.op2(opcode, both, self.value(x, kind), self.value(fn.arg(v, 1), kind))

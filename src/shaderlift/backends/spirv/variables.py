@@ -23,7 +23,7 @@ _DIMS: Final = (spv.Dim1D, spv.Dim2D, spv.Dim3D, spv.DimCube, spv.DimBuffer)
 
 def scalar_of(number: i64) -> i64:
     """The scalar type of a texel or a port."""
-    return F32 if number == res.FLOAT else U32 if number == res.UINT else S32 if number == res.SINT else BOOL
+    return F32 if number == res.FLOAT else U32 if number == res.UINT else i64(S32) if number == res.SINT else BOOL
 
 
 def storage_of(resource: Resource) -> i64:
@@ -42,14 +42,14 @@ class Variables:
     """The ids of what was declared, by the index of each port and resource."""
 
     def __init__(self, module: Module, shader: Shader) -> None:
-        self.module = module
-        self.shader = shader
-        self.ports = vec[i64]([0] * len(shader.ports))
+        self.module: Final = module
+        self.shader: Final = shader
+        self.ports: Final = vec[i64]([0] * len(shader.ports))
         self.members = vec[i64]([-1] * len(shader.ports))  # A port's place in the block of vertex outputs.
-        self.resources = vec[i64]([0] * len(shader.resources))
-        self.wide_views = vec[i64]([0] * len(shader.resources))
-        self.image_types = vec[i64]([0] * len(shader.resources))
-        self.loaded_types = vec[i64]([0] * len(shader.resources))  # Of one descriptor.
+        self.resources: Final = vec[i64]([0] * len(shader.resources))
+        self.wide_views: Final = vec[i64]([0] * len(shader.resources))
+        self.image_types: Final = vec[i64]([0] * len(shader.resources))
+        self.loaded_types: Final = vec[i64]([0] * len(shader.resources))  # Of one descriptor.
         self._blocks: dict[int, int] = {}
         self._pointers: dict[int, int] = {}
         block: list[Port] = []

@@ -127,10 +127,10 @@ class _Modes:
     """The entry point's execution modes."""
 
     def __init__(self, module: Module, entry: i64) -> None:
-        self.m = module
+        self.m: Final = module
         self.entry = entry
-        self.out = BytesWriter()
-        self.properties: list[str] = []
+        self.out: Final = BytesWriter()
+        self.properties: Final[list[str]] = []
 
     def add(self, mode: i64, operand: i64 = -1) -> None:
         if operand < 0:

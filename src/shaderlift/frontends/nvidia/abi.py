@@ -37,7 +37,7 @@ class Abi:
         self._table: i64 = _DEKO3D_TABLES[stage]
         # In bank 0: sixteen times a 64-bit address, a 32-bit size and padding. CUDA has no such table.
         self.storage_base: i64 = (
-            -1 if self.is_cuda else _NVN_STORAGE[stage] if self.is_nvn else self._table + _DEKO3D_STORAGE
+            i64(-1) if self.is_cuda else _NVN_STORAGE[stage] if self.is_nvn else self._table + _DEKO3D_STORAGE
         )
 
     def role(self, bank: i64, offset: i64) -> i64:
@@ -64,7 +64,7 @@ class Abi:
     def slot(self, bank: i64, offset: i64) -> i64:
         """The key in the job's `tex` or `img` for the handle in that word, or -1."""
         if self.is_cuda:
-            return offset >> 2 if bank == 0 else -1
+            return offset >> 2 if bank == 0 else i64(-1)
         role = self.role(bank, offset)
         if role in (UNKNOWN, SAMPLER):
             return -1

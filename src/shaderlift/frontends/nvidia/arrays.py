@@ -42,8 +42,8 @@ def upper_bound(fn: Function, v: Value, depth: i64 = _SEARCH_DEPTH) -> i64:
 @final
 class Arrays:
     def __init__(self, builder: Builder, program: Program) -> None:
-        self.b = builder
-        self.program = program
+        self.b: Final = builder
+        self.program: Final = program
         self._shared: Resource | None = None
         self._local: Resource | None = None
         self._counter: Resource | None = None

@@ -27,10 +27,10 @@ class Varyings:
     """The ports that have locations, for any stage."""
 
     def __init__(self, b: Builder, job: Job) -> None:
-        self.b = b
-        self.job = job
-        self._ports: list[Port | None] = [None] * (2 * _LOCATIONS)
-        self._owners = vec[i64]([0] * (2 * _LOCATIONS))
+        self.b: Final = b
+        self.job: Final = job
+        self._ports: Final[list[Port | None]] = [None] * (2 * _LOCATIONS)
+        self._owners: Final = vec[i64]([0] * (2 * _LOCATIONS))
 
     def is_written(self, location: i64) -> bool:
         """Whether the previous stage gives this input."""
@@ -42,7 +42,7 @@ class Varyings:
 
     def port(self, location: i64, output: bool, address: i64, patch: bool = False) -> Port:
         index = 2 * location + (1 if output else 0)
-        owner: i64 = -1 if patch else address >> 4
+        owner: i64 = i64(-1) if patch else address >> 4
         port = self._ports[index]
         if port is None:
             port = self._ports[index] = self.b.shader.add_port(output, location)
@@ -58,16 +58,16 @@ class Varyings:
 class Attributes:
     def __init__(self, b: Builder, header: Header, job: Job, varyings: Varyings, vertices: i64) -> None:
         """`vertices` is the number in an input primitive, or 0 in a vertex shader."""
-        self.b = b
-        self.shader = b.shader
-        self.header = header
-        self.job = job
-        self.varyings = varyings
+        self.b: Final = b
+        self.shader: Final = b.shader
+        self.header: Final = header
+        self.job: Final = job
+        self.varyings: Final = varyings
         self.vertices = vertices
         self.stage = header.stage
         self.reads_other_outputs = False
         # What a pass-through geometry shader writes, it writes for all its vertices at the end.
-        self._held = RegisterFile(b, 256 if header.passthrough else 0)
+        self._held: Final = RegisterFile(b, 256 if header.passthrough else 0)
 
     def _refusal(self, address: i64, verb: str) -> TranslationError:
         return TranslationError(f"a host's {self.stage} cannot {verb} attribute {hex(address)}", self.b.origin)
@@ -213,7 +213,7 @@ class Attributes:
             return shader.builtin(ports.PRIMITIVE_ID, True), 0
         else:
             raise self._refusal(address, "write" if output else "read")
-        port.vertices = self.vertices if not output else shader.max_vertices if self.stage == "hs" else 0
+        port.vertices = self.vertices if not output else shader.max_vertices if self.stage == "hs" else i64(0)
         return port, component
 
     def _patch_port(self, address: i64) -> tuple[Port, i64]:

@@ -57,7 +57,9 @@ def float_to_int64(b: Builder, x: Value, signed: bool, mode: i64) -> tuple[Value
         least = b.fcompare(ops.FLEU, whole, b.fneg(limit))
     greatest = b.fcompare(ops.FLE, limit, whole)
     low = b.select(greatest, b.const(ALL_BITS), b.select(least, ZERO, low))
-    high = b.select(greatest, b.const(0x7FFFFFFF if signed else ALL_BITS), b.select(least, b.const(0x80000000), high))
+    high = b.select(
+        greatest, b.const(i64(0x7FFFFFFF) if signed else ALL_BITS), b.select(least, b.const(0x80000000), high)
+    )
     return low, high
 
 

@@ -51,8 +51,8 @@ class Cubin:
             raise TranslationError("the kernel's code has relocations, so it is not final until it is loaded", 0)
         self.start = text.offset
         self.end = text.offset + text.size
-        self.compiler_constants = _contents(elf, f".nv.constant2.{self.name}")
-        self.source_constants = _contents(elf, ".nv.constant3")
+        self.compiler_constants: Final = _contents(elf, f".nv.constant2.{self.name}")
+        self.source_constants: Final = _contents(elf, ".nv.constant3")
         shared = elf.section(f".nv.shared.{self.name}")
         self.shared_bytes = 0 if shared is None else shared.size
 

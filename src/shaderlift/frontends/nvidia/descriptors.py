@@ -74,15 +74,15 @@ def is_uniform(fn: Function, v: Value, depth: i64 = 5) -> bool:
 @final
 class Descriptors:
     def __init__(self, b: Builder, program: Program, job: Job, lessons: Lessons) -> None:
-        self.b = b
-        self.shader = b.shader
-        self.program = program
-        self.job = job
-        self.lessons = lessons
-        self.guessed: list[tuple[i64, Trace]] = []  # By the instruction's offset.
+        self.b: Final = b
+        self.shader: Final = b.shader
+        self.program: Final = program
+        self.job: Final = job
+        self.lessons: Final = lessons
+        self.guessed: Final[list[tuple[i64, Trace]]] = []  # By the instruction's offset.
         self._by_handle: dict[int, list[Resource]] = {}
-        self._only_queried: list[Resource] = []
-        self._assumed_shapes: list[tuple[i64, i64]] = []
+        self._only_queried: Final[list[Resource]] = []
+        self._assumed_shapes: Final[list[tuple[i64, i64]]] = []
         self._samplers: Resource | None = None
 
     def texture(self, handle: Handle, shape: i64, compare: bool) -> Resource:
@@ -284,7 +284,7 @@ class Descriptors:
         return self.program.abi.array_start(handle.bank, 4 * handle.word, self.job.array_length) >> 2
 
     def _slot(self, handle: Handle) -> i64:
-        return -1 if handle.kind == POOL else self.program.abi.slot(handle.bank, 4 * handle.word)
+        return i64(-1) if handle.kind == POOL else self.program.abi.slot(handle.bank, 4 * handle.word)
 
     def _stated_shape(self, handle: Handle, image: bool) -> i64:
         """What the job says, or -1. An `img` entry stands in for a `tex` entry that is missing."""
@@ -301,7 +301,7 @@ class Descriptors:
             state = self.job.img.get(slot)
             if image or state is not None:
                 _include(self.shader.img_queried, slot)
-        return -1 if state is None else _SHAPES[state.type]
+        return i64(-1) if state is None else _SHAPES[state.type]
 
     def _image_state(self, handle: Handle, default: str) -> TextureState | None:
         slot = self._slot(handle)

@@ -44,7 +44,7 @@ class Dksh:
         if entry >= code_size or constants + constants_size > code_size:
             raise TranslationError("the DKSH program's code or constants lie outside the code section", program + 4)
         self.entry: i64 = control_size + entry
-        self.constants: bytes = data[control_size + constants : control_size + constants + constants_size]
+        self.constants: Final[bytes] = data[control_size + constants : control_size + constants + constants_size]
 
         details: i64 = program + 24
         first: i64 = i64(read_u32_le(data, details))

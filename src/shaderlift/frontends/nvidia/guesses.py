@@ -45,8 +45,8 @@ def is_open_phi(fn: Function, v: Value) -> bool:
 @final
 class Guesses:
     def __init__(self, fn: Function, lessons: Lessons) -> None:
-        self.fn = fn
-        self.lessons = lessons
+        self.fn: Final = fn
+        self.lessons: Final = lessons
         self.phis = vec[i64]()
         self.offsets = vec[i64]()
 

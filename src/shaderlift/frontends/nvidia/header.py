@@ -46,7 +46,7 @@ class Header:
         shader_type: i64 = (common >> 10) & 15
         if shader_type > _PIXEL or common & 31 != (2 if shader_type == _PIXEL else 1):
             raise TranslationError("not a shader program header (a compute shader has none, and needs stage cs)", start)
-        self._code = code
+        self._code: Final = code
         self._start = start
         self.stage: str = _STAGES[shader_type]
         self.passthrough = self._bits(24, 1) != 0 and self.stage == "gs"
@@ -56,7 +56,7 @@ class Header:
         self.output_topology: i64 = self._bits(120, 4)
         self.max_output_vertices: i64 = self._bits(128, 12)
         pixel = shader_type == _PIXEL
-        self.colour_mask: i64 = self._bits(576, 32) if pixel else 0
+        self.colour_mask: i64 = self._bits(576, 32) if pixel else i64(0)
         self.writes_sample_mask = pixel and self._bits(608, 1) != 0
         self.writes_depth = pixel and self._bits(609, 1) != 0
 

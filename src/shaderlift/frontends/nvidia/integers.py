@@ -101,7 +101,7 @@ def funnel_right(b: Builder, low: Value, high: Value, count: Value, signed: bool
 def lop3(b: Builder, x: Value, y: Value, z: Value, table: i64) -> Value:
     """The function whose value on 0xf0, 0xcc and 0xaa is `table`. Each step takes out one input, so three suffice."""
     if table == 0 or table == 0xFF:
-        return b.const(ALL_BITS if table else 0)
+        return b.const(ALL_BITS if table else i64(0))
     mixed: i64 = -1
     for index in range(i64(3)):
         clear, full = _cofactor(table, index, False), _cofactor(table, index, True)

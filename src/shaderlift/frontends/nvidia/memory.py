@@ -27,7 +27,7 @@ class Address:
         self.low = low
         self.high = high
         self.offset = offset
-        self.detail: i64 = ops.VOLATILE if volatile else 0
+        self.detail: i64 = ops.VOLATILE if volatile else i64(0)
 
 
 def _array(t: Thread, at: Address) -> Resource:

@@ -118,12 +118,10 @@ class _Both(Rewriter):
 
     def __init__(self, shader: Shader, old: Function, previous: Function) -> None:
         super().__init__(shader, old)
-        self.previous = previous
+        self.previous: Final = previous
 
     def begin(self) -> None:
-        earlier = _Inlined(self.shader, self.previous)
-        earlier.b = self.b
-        earlier.copy_body([])
+        _Inlined(self.shader, self.previous, self.b).copy_body([])
 
 
 @final

@@ -61,19 +61,19 @@ class Pixels:
         guesses: Guesses,
         scales: Resource | None,
     ) -> None:
-        self.b = b
-        self.shader = b.shader
-        self.program = program
-        self.header = header
-        self.job = job
-        self.varyings = varyings
-        self.guesses = guesses
+        self.b: Final = b
+        self.shader: Final = b.shader
+        self.program: Final = program
+        self.header: Final = header
+        self.job: Final = job
+        self.varyings: Final = varyings
+        self.guesses: Final = guesses
         self.scales = scales
         self.divided: dict[int, tuple[Value, Value]] = {}  # An attribute over w, to the attribute and IPA's offset.
         self._w_offsets: dict[int, Value] = {}  # 1/w away from the centre, to the offset.
         self._sample_offsets: dict[int, Value] = {}  # A sample's offset, to its number.
-        self._unknown_offsets: list[Value] = []
-        self._at_centroid: list[Value] = []
+        self._unknown_offsets: Final[list[Value]] = []
+        self._at_centroid: Final[list[Value]] = []
         self._elsewhere: set[int] = set()  # Ports that are read at other places too.
 
     def interpolate(self, ipa: Interpolation) -> Value:
@@ -126,7 +126,7 @@ class Pixels:
         divided = self.divided.get(x)
         if divided is None:
             divided, y = self.divided.get(y), x
-        return divided[0] if divided is not None and self._is_w(y, divided[1]) else -1
+        return divided[0] if divided is not None and self._is_w(y, divided[1]) else i64(-1)
 
     def _is_w(self, v: Value, offset: Value) -> bool:
         fn = self.b.fn

@@ -21,12 +21,12 @@ class Program:
     """`code` is the input whole, so that offsets in messages are the user's. Instructions begin at `start`."""
 
     def __init__(self, code: bytes, start: i64, header: Header | None, job: Job, ampere: bool, abi: str) -> None:
-        self.code = code
+        self.code: Final = code
         self.start = start
         self.header = header
         self.ampere = ampere
         self.stage: str = "cs" if header is None else header.stage
-        self.abi = Abi(job.abi or abi, self.stage)
+        self.abi: Final = Abi(job.abi or abi, self.stage)
         self.c1: bytes = job.c1
         # Bank 1 came with the code, so the host has nothing to bind and reads of it become constants.
         self.owns_c1 = False
@@ -35,7 +35,7 @@ class Program:
         self.local: list[int] = job.local or _ONE_THREAD
         # Both sizes are 0 when nothing states them.
         self.shared_bytes: i64 = job.shared
-        self.local_bytes: i64 = 0 if header is None else header.local_bytes
+        self.local_bytes: i64 = i64(0) if header is None else header.local_bytes
         if job.local_memory > 0 and self.local_bytes == 0:
             self.local_bytes = job.local_memory
         self.early_fragment_tests = job.early_fragment_tests

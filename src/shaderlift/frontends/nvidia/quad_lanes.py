@@ -23,7 +23,7 @@ class Quads:
     """
 
     def __init__(self, b: Builder) -> None:
-        self.b = b
+        self.b: Final = b
         self.all_active = False
         self._region: Value = NONE  # The first value after the last SAM.
         self._lane_tests: dict[int, int] = {}
@@ -57,7 +57,7 @@ class Quads:
     def move(self, mask: i64, new: Value, old: Value) -> Value:
         """`new` in the lanes of the mask, and `old` in the others."""
         if self._region and mask in (1, 2, 4, 8):
-            self._owner = 3 if mask == 8 else mask >> 1
+            self._owner = i64(3) if mask == 8 else mask >> 1
             self._seen = {}
             new = self._seen_from(new, self._owner, 0) or new
         earlier = self._partly_moved.get(old)
@@ -86,7 +86,7 @@ class Quads:
         b, fn = self.b, self.b.fn
         op, count = fn.op(v), fn.count(v)
         if op in (ops.QUAD_READ, ops.QUAD_SWAP):
-            return self._seen_from(fn.arg(v, 0), fn.imm(v) ^ (lane if op == ops.QUAD_SWAP else 0), depth + 1)
+            return self._seen_from(fn.arg(v, 0), fn.imm(v) ^ (lane if op == ops.QUAD_SWAP else i64(0)), depth + 1)
         mask = self._lane_tests.get(v)
         if mask is not None:
             return b.boolean(mask >> lane & 1 != 0)
@@ -104,7 +104,7 @@ class Quads:
                     return NONE
         if count > 3:
             return b.emit_many(op, fn.type(v), operands, fn.imm(v), fn.detail(v))
-        x = operands[0] if count > 0 else -1
-        y = operands[1] if count > 1 else -1
-        z = operands[2] if count > 2 else -1
+        x = operands[0] if count > 0 else i64(-1)
+        y = operands[1] if count > 1 else i64(-1)
+        z = operands[2] if count > 2 else i64(-1)
         return b.build(op, fn.type(v), x, y, z, fn.imm(v), fn.detail(v), fn.ones(v))

@@ -52,19 +52,19 @@ _MOST_OUTPUT_VERTICES: Final = 1024
 @final
 class Stage:
     def __init__(self, builder: Builder, shader: Shader, program: Program, job: Job, lessons: Lessons) -> None:
-        self.b = builder
-        self.shader = shader
-        self.program = program
-        self.job = job
-        self.lessons = lessons
+        self.b: Final = builder
+        self.shader: Final = shader
+        self.program: Final = program
+        self.job: Final = job
+        self.lessons: Final = lessons
         self.support: Resource | None = None
         if not program.abi.is_cuda:
             buffer = self.support = support_buffer(shader)
             buffer.keep = True
             buffer.binding = 0
-        self.guesses = Guesses(builder.fn, lessons)
+        self.guesses: Final = Guesses(builder.fn, lessons)
         self.descriptors = Descriptors(builder, program, job, lessons)
-        self.quads = Quads(builder)
+        self.quads: Final = Quads(builder)
         self.passes_w = False  # Some attribute is still divided by w, so a multiplication may cancel that.
         self._ticket_read_at: i64 = -1
         self._attributes: Attributes | None = None

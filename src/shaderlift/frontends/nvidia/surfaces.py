@@ -88,7 +88,7 @@ class _Texel:
         if surface.coherent:
             image.coherent = True
             image.flags |= COHERENT
-        self.image = image
+        self.image: Final = image
         self.element = descriptors.element(handle, image)
         coordinates = [t.reg(surface.coordinates + axis) for axis in range(axes_of(surface.shape))]
         if surface.in_bytes:
@@ -132,7 +132,7 @@ def load(t: Thread, surface: Surface, register: i64) -> None:
     for handle in handles:
         chosen = TRUE if handle is handles[0] else handle.condition
         at = _Texel(t, surface, handle, _format(surface), False)
-        texel = b.image_load(at.image, at.coordinates, NONE, at.element, 0 if surface.fault == PT else ops.SPARSE)
+        texel = b.image_load(at.image, at.coordinates, NONE, at.element, i64(0) if surface.fault == PT else ops.SPARSE)
         for index in range(len(channels)):
             v = b.select(at.present, b.extract(texel, channels[index]), ZERO)
             results[index] = b.select(chosen, v, results[index])

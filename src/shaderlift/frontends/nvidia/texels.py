@@ -20,7 +20,10 @@ _JUST_OVER_ONE: Final = 0x3F800008
 def vector(b: Builder, parts: list[Value]) -> Value:
     count = len(parts)
     return b.vector(
-        parts[0], parts[1] if count > 1 else -1, parts[2] if count > 2 else -1, parts[3] if count > 3 else -1
+        parts[0],
+        parts[1] if count > 1 else i64(-1),
+        parts[2] if count > 2 else i64(-1),
+        parts[3] if count > 3 else i64(-1),
     )
 
 

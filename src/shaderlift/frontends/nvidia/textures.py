@@ -211,7 +211,7 @@ class _View:
 
     def __init__(self, t: Thread, handle: Handle, texture: Resource) -> None:
         descriptors = t.stage.descriptors
-        self.texture = texture
+        self.texture: Final = texture
         self.element = descriptors.element(handle, texture)
         self.sampler = descriptors.sampler(handle)
         self.sampler_element = descriptors.sampler_element(handle, self.sampler)
@@ -221,7 +221,7 @@ class _View:
 
 
 def _detail(access: Access) -> i64:
-    return 0 if access.fault == PT else ops.SPARSE
+    return i64(0) if access.fault == PT else ops.SPARSE
 
 
 def _components(t: Thread, access: Access, texel: Value, single: bool) -> list[Value]:
@@ -229,7 +229,7 @@ def _components(t: Thread, access: Access, texel: Value, single: bool) -> list[V
     results = [ZERO, ZERO, ZERO, ZERO, FALSE]
     for component in range(i64(4)):
         if access.mask >> component & 1:
-            results[component] = b.extract(texel, 0 if single else component)
+            results[component] = b.extract(texel, i64(0) if single else component)
     if access.fault != PT:
         results[_FAULT] = b.not_(b.emit(ops.IS_RESIDENT, ops.BOOL, b.extract(texel, 4)))
     return results
@@ -336,7 +336,7 @@ def _gather_once(
     offset: Value = NONE
     if packed != ZERO:
         offset = b.vector(b.field(packed, 16 * half, 6, True), b.field(packed, 16 * half + 8, 6, True))
-    channel: i64 = 0 if access.compare else access.channel
+    channel: i64 = i64(0) if access.compare else access.channel
     return b.gather(
         view.texture,
         view.sampler,

@@ -60,7 +60,7 @@ class Path:
 
     def __init__(self, handle: Handle, choices: list[tuple[Value, i64]]) -> None:
         self.handle = handle
-        self.choices = choices
+        self.choices: Final = choices
 
 
 @final
@@ -70,15 +70,15 @@ class Trace:
     def __init__(
         self, shader: Shader, fn: Function, program: Program, v: Value, guard: Value, scope: Value, textures_only: bool
     ) -> None:
-        self.shader = shader
-        self.fn = fn
-        self.program = program
+        self.shader: Final = shader
+        self.fn: Final = fn
+        self.program: Final = program
         self.value = v
         self.guard = guard
         self.scope = scope
         self.textures_only = textures_only
         self.paths: list[Path] = []
-        self.open_phis: list[Value] = []  # Taken to be what they were before their loops.
+        self.open_phis: Final[list[Value]] = []  # Taken to be what they were before their loops.
         self.by_conditions = True  # The paths' conditions tell which handle the register holds.
         self._steps: i64 = 0
         self._choices: list[tuple[Value, i64]] = []
@@ -131,7 +131,7 @@ class Trace:
 
     def _table(self, v: Value, sampler: bool, depth: i64) -> i64:
         fn = self.fn
-        v = self._source(v) if depth < _MOST_DEPTH else _LOST
+        v = self._source(v) if depth < _MOST_DEPTH else i64(_LOST)
         if v < 0:
             return v
         op = fn.op(v)
@@ -143,7 +143,7 @@ class Trace:
             table = self._field(fn.arg(v, 0), sampler, depth + 1)
             return table if table < 0 else table ^ _ALL
         if op == ops.SHL and fn.bits(fn.arg(v, 1)) == TEXTURE_BITS:
-            return self._shifted(fn.arg(v, 0), depth) if sampler else 0
+            return self._shifted(fn.arg(v, 0), depth) if sampler else i64(0)
         if op == ops.BFI:
             start, width = fn.bits(fn.arg(v, 2)), fn.bits(fn.arg(v, 3))
             if start == 0 and width == TEXTURE_BITS:
@@ -170,7 +170,7 @@ class Trace:
             return self._number(fn.imm(v) << TEXTURE_BITS & ALL_BITS, True)
         if fn.op(v) == ops.SHR and fn.bits(fn.arg(v, 1)) == TEXTURE_BITS:
             return self._field(fn.arg(v, 0), True, depth + 1)
-        return self._word(v, _SHIFTED_WORD, True) if fn.op(v) == ops.LOAD_UNIFORM else _LOST
+        return self._word(v, _SHIFTED_WORD, True) if fn.op(v) == ops.LOAD_UNIFORM else i64(_LOST)
 
     def _number(self, bits: i64, sampler: bool) -> i64:
         field = bits >> TEXTURE_BITS if sampler else bits & TEXTURE_MASK
@@ -367,7 +367,7 @@ def _typical_byte(fn: Function, row: Value) -> i64:
     if fn.op(row) == ops.IAND and fn.is_const(fn.arg(row, 1)):
         row = fn.arg(row, 0)
     if fn.op(row) != ops.SHR or fn.bits(fn.arg(row, 1)) != 4:
-        return 16 * fn.imm(row) if 0 <= fn.bits(row) < _BANK_BYTES >> 4 else 0
+        return 16 * fn.imm(row) if 0 <= fn.bits(row) < _BANK_BYTES >> 4 else i64(0)
     address = fn.arg(row, 0)
     total: i64 = 0
     for _ in range(_MOST_DEPTH):
@@ -384,4 +384,4 @@ def _typical_byte(fn: Function, row: Value) -> i64:
             break
         address = fn.arg(address, 1 if op == ops.SELECT else 0)
     total &= ALL_BITS
-    return total if total < _BANK_BYTES - 16 else 0
+    return total if total < _BANK_BYTES - 16 else i64(0)

@@ -66,7 +66,7 @@ def workgroup_barrier(t: Thread) -> None:
 
 def memory_barrier(t: Thread, device_wide: bool) -> None:
     if t.program.stage == "cs":
-        t.b.barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS | (ops.DEVICE_WIDE if device_wide else 0))
+        t.b.barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS | (ops.DEVICE_WIDE if device_wide else i64(0)))
     else:
         t.b.barrier(ops.ORDER_BUFFERS | ops.DEVICE_WIDE)
 
@@ -104,7 +104,7 @@ def system_register(t: Thread, number: i64) -> Value:
     if _EQUAL_MASK <= number <= _AT_LEAST_MASK:
         if number == _EQUAL_MASK:
             return b.shl(ONE, b.lane_id())
-        upper = b.shl(b.const(ALL_BITS if number == _LESS_MASK or number == _AT_LEAST_MASK else -2), b.lane_id())
+        upper = b.shl(b.const(ALL_BITS if number == _LESS_MASK or number == _AT_LEAST_MASK else i64(-2)), b.lane_id())
         return b.inot(upper) if number == _LESS_MASK or number == _AT_MOST_MASK else upper
     if number == _CLOCK or number == _CLOCK_LOW or number == _CLOCK_HIGH:
         return b.extract(b.emit(ops.CLOCK, ops.PARTS), 1 if number == _CLOCK_HIGH else 0)

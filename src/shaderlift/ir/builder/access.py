@@ -389,7 +389,7 @@ class Builder(FloatBuilder):
 
 
 def _sampler_bits(sampler: Resource | None) -> i64:
-    return 0 if sampler is None else (sampler.index + 1) << ops.SAMPLER_SHIFT
+    return i64(0) if sampler is None else (sampler.index + 1) << ops.SAMPLER_SHIFT
 
 
 def _port_type(port: Port) -> i64:

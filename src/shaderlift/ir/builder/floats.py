@@ -126,7 +126,7 @@ class FloatBuilder(IntegerBuilder):
                 self.to_float(fn.arg(x, 2), signed, mode, kind),
             )
             return self.select(fn.arg(x, 0), taken, skipped)
-        mode &= 0 if kind == F64 or fn.ones(x) < 1 << 24 else ROUNDING
+        mode &= i64(0) if kind == F64 or fn.ones(x) < 1 << 24 else ROUNDING
         return self.folded(ops.S2F if signed else ops.U2F, kind, mode, x)
 
     def to_integer(self, x: Value, signed: bool) -> Value:

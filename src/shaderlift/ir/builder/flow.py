@@ -28,7 +28,7 @@ class _Construct:
     def __init__(self, opener: Value, outer_scope: Value, entry: vec[i64], reached: bool) -> None:
         self.opener = opener  # NONE if it needs no markers.
         self.outer_scope = outer_scope
-        self.entry = entry
+        self.entry: Final = entry
         self.reached = reached  # Control gets to the arms that are still to come.
         self.condition: Value = NONE  # Of an if; the selector of a switch.
         self.in_else = False
@@ -45,8 +45,8 @@ class FlowBuilder(ValueBuilder):
         self.current = vec[i64]()
         self.variable_types = vec[i64]()
         self.free_variables = vec[i64]()
-        self.constructs: list[_Construct] = []
-        self.loops: list[_Construct] = []
+        self.constructs: Final[list[_Construct]] = []
+        self.loops: Final[list[_Construct]] = []
         self.depth: i64 = 0  # Of the constructs that have markers.
         self.merge_work: i64 = 0
         self.first_forwarded: i64 = -1  # From this operand on, some name a loop's phi that proved needless.

@@ -42,7 +42,7 @@ class IntegerBuilder(FlowBuilder):
 
     def _constant_operand(self, v: Value, op: i64) -> i64:
         """The second operand if `v` is `op` with a constant there, else -1."""
-        return self.fn.bits(self.fn.arg(v, 1)) if self.fn.op(v) == op else -1
+        return self.fn.bits(self.fn.arg(v, 1)) if self.fn.op(v) == op else i64(-1)
 
     def _chooses_constants(self, v: Value) -> bool:
         fn = self.fn

@@ -1,6 +1,6 @@
 """A guest's registers as builder variables."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -15,9 +15,9 @@ class RegisterFile:
     """Registers that start at zero. Only those that the code touches cost anything at a branch."""
 
     def __init__(self, builder: FlowBuilder, count: i64, kind: i64 = U32) -> None:
-        self.builder = builder
+        self.builder: Final = builder
         self.kind = kind
-        self.variables = vec[i64]([0] * count)  # Plus 1.
+        self.variables: Final = vec[i64]([0] * count)  # Plus 1.
 
     def read(self, register: i64) -> Value:
         return self.builder.get(self.variable(register))

@@ -19,7 +19,7 @@ class ValueBuilder:
 
     def __init__(self, shader: Shader, capacity: i64 = 64, name: str = "main") -> None:
         """`capacity` is a guess at the number of values."""
-        self.shader = shader
+        self.shader: Final = shader
         self.fn = Function(name, capacity + 8)
         self.origin: i64 = -1  # The guest offset that new values get.
         self.reachable = True

@@ -51,9 +51,9 @@ def structurize(graph: Graph, builder: Builder, lifter: BlockLifter) -> None:
 @final
 class _Emitter:
     def __init__(self, graph: Graph, builder: Builder, lifter: BlockLifter) -> None:
-        self.graph = graph
-        self.b = builder
-        self.lifter = lifter
+        self.graph: Final = graph
+        self.b: Final = builder
+        self.lifter: Final = lifter
         self.guest_blocks = graph.size()
         self.end = graph.add_block()
         for block in range(self.guest_blocks):
@@ -66,16 +66,16 @@ class _Emitter:
             self.choices = Dispatch(graph, list(layout.order)).choices
             self.entry_selector = builder.temporary(ZERO)
             layout = Layout(graph, self.end)
-        self.layout = layout
+        self.layout: Final = layout
         self.selector = builder.temporary(ZERO)
         self.steps = vec[i64]()
         size = graph.size()
         self.falling: i64 = 0  # Jumps that have been emitted and have not yet come to their target.
-        self.falling_to = vec[i64]([0] * size)
+        self.falling_to: Final = vec[i64]([0] * size)
         self.loops = vec[i64]([layout.top])  # The heads of the open regions.
         # For each head, the jumps out of its loop: all, those that land just outside, and those that repeat the next.
-        self.leaving = vec[i64]([0] * size)
-        self.landing = vec[i64]([0] * size)
+        self.leaving: Final = vec[i64]([0] * size)
+        self.landing: Final = vec[i64]([0] * size)
         self.repeating = vec[i64]([0] * size)
 
     def run(self) -> None:
@@ -161,7 +161,7 @@ class _Emitter:
             return 1 if target != layout.inner_region(block) else 1 << 30
         if layout.region[target] != layout.inner_region(block):
             return 0
-        return 1 << 31 if layout.follows[target] else 2 + layout.weight[target]
+        return i64(1 << 31) if layout.follows[target] else 2 + layout.weight[target]
 
     def _code(self, region: i64, block: i64) -> Value:
         """The selector's value for a block in a region, or with `top` for repeating it; further out is larger."""

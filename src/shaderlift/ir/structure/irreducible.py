@@ -1,6 +1,6 @@
 """Gives each cycle that has several entries a single one, which picks among them by a selector."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -13,7 +13,7 @@ class Dispatch:
     """Makes a graph reducible, by blocks added after the guest's: setters of the selector, and switches on it."""
 
     def __init__(self, graph: Graph, reachable: list[int]) -> None:
-        self.graph = graph
+        self.graph: Final = graph
         self.choices: dict[int, int] = {}  # What each setter sets.
         self.sources: dict[int, list[tuple[int, int]]] = {block: [] for block in reachable}  # Block and edge.
         for block in reachable:

@@ -20,9 +20,9 @@ class _Tree:
     """A tree that grows at its leaves, with ancestor queries in logarithmic time by skew-binary jumps."""
 
     def __init__(self, size: i64) -> None:
-        self.parent = _filled(size, 0)
-        self.depth = _filled(size, 0)
-        self.jump = _filled(size, 0)
+        self.parent: Final = _filled(size, 0)
+        self.depth: Final = _filled(size, 0)
+        self.jump: Final = _filled(size, 0)
 
     def add_root(self, node: i64) -> None:
         self.parent[node] = self.jump[node] = node
@@ -64,25 +64,25 @@ class Layout:
     def __init__(self, graph: Graph, end: i64) -> None:
         size = graph.size()
         self.end = end  # The block in which all others end.
-        self.graph = graph
+        self.graph: Final = graph
         self.top = size
         self.order = vec[i64]()  # Reverse postorder of the blocks that can be reached.
-        self.rank = _filled(size, -1)
-        self.first_source = _filled(size, -1)  # Lists of the edges into each block.
-        self.next_source = _filled(len(graph.targets), -1)
-        self.source = _filled(len(graph.targets), 0)
-        self.entries = _filled(size, 0)  # Forward edges into each block.
-        self.is_head = _filled(size, 0)
-        self.weight = _filled(size, 1)  # Blocks that it dominates.
-        self.dominators = _Tree(size)
-        self.cycles = _Tree(size + 1)
-        self.regions = _Tree(size + 1)
+        self.rank: Final = _filled(size, -1)
+        self.first_source: Final = _filled(size, -1)  # Lists of the edges into each block.
+        self.next_source: Final = _filled(len(graph.targets), -1)
+        self.source: Final = _filled(len(graph.targets), 0)
+        self.entries: Final = _filled(size, 0)  # Forward edges into each block.
+        self.is_head: Final = _filled(size, 0)
+        self.weight: Final = _filled(size, 1)  # Blocks that it dominates.
+        self.dominators: Final = _Tree(size)
+        self.cycles: Final = _Tree(size + 1)
+        self.regions: Final = _Tree(size + 1)
         self.deepest: i64 = 0  # Of the regions.
-        self.region = _filled(size, size)  # The region that a block is placed in; for a head, around its own.
-        self.first_follower = _filled(size, END_OF_LIST)  # Lists of what follows a block's branch...
-        self.first_after_loop = _filled(size, END_OF_LIST)  # ... and a head's loop, in order.
-        self.next_follower = _filled(size, END_OF_LIST)
-        self.follows = _filled(size, 0)  # It is in one of those lists.
+        self.region: Final = _filled(size, size)  # The region that a block is placed in; for a head, around its own.
+        self.first_follower: Final = _filled(size, END_OF_LIST)  # Lists of what follows a block's branch...
+        self.first_after_loop: Final = _filled(size, END_OF_LIST)  # ... and a head's loop, in order.
+        self.next_follower: Final = _filled(size, END_OF_LIST)
+        self.follows: Final = _filled(size, 0)  # It is in one of those lists.
         self.reducible = True
         self._sort()
         self._find_dominators()
@@ -144,7 +144,7 @@ class Layout:
             block = self.order[index]
             if block:
                 self.weight[tree.parent[block]] += self.weight[block]
-            edge = self.first_source[block] if self.is_head[block] else -1
+            edge = self.first_source[block] if self.is_head[block] else i64(-1)
             while edge >= 0:
                 source = self.source[edge]
                 if self.is_back_edge(source, block) and not tree.contains(block, source):
@@ -215,7 +215,7 @@ class Layout:
         cycle = self._find_cycles()
         exits = self._find_exits(cycle)
         for block in self.order:
-            region: i64 = -1 if block else self.top
+            region: i64 = i64(-1) if block else self.top
             edge = self.first_source[block]
             while edge >= 0:
                 source = self.source[edge]

@@ -24,7 +24,7 @@ def lower_waves(shader: Shader, job: Job) -> None:
     if not live_traits(shader) & ops.ON_WAVE:
         return
     grouped = shader.stage == "cs" or shader.stage == "ms"
-    lanes: i64 = job.subgroup if shader.stage in job.subgroup_stages else 1
+    lanes: i64 = job.subgroup if shader.stage in job.subgroup_stages else i64(1)
     crosses, leaves_quad = _reach(shader)
     if grouped and not crosses:
         lanes = 1

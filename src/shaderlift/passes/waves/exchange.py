@@ -28,9 +28,9 @@ class ExchangedWaves(Lockstep):
         super().__init__(shader, old, lanes)
         self.slots = (shader.threads() + self.wave - 1) // self.wave * self.wave
         self.batch: i64 = max(min(_BATCH_WORDS // self.slots, _MAX_BATCH), 1)
-        self.values = shader.add_resource(res.SHARED, "wave_values")
+        self.values: Final = shader.add_resource(res.SHARED, "wave_values")
         self.values.name, self.values.words = "wave_values", 2 * self.batch * self.slots
-        self.votes = shader.add_resource(res.SHARED, "wave_votes")
+        self.votes: Final = shader.add_resource(res.SHARED, "wave_votes")
         self.votes.name, self.votes.words = "wave_votes", 3 * self.slots // 32
         self.value_area = self.b.variable()
         self.vote_area = self.b.variable()

@@ -42,8 +42,8 @@ class Lockstep(LaneRewriter):
     def __init__(self, shader: Shader, old: Function, lanes: i64) -> None:
         super().__init__(shader, old, lanes)
         self.mask: Value = TRUE
-        self.constructs: list[_Construct] = []
-        self.loops: list[_Construct] = []
+        self.constructs: Final[list[_Construct]] = []
+        self.loops: Final[list[_Construct]] = []
         self.plain_until: Value = NONE  # The end of the unchanged construct that we are in.
         self.contents = vec[i64]()  # By opening marker.
         self.places = vec[i64]()  # By phi, its temporary; by op with parts, the parts that are used.

@@ -41,7 +41,7 @@ class NativeWaves(LaneRewriter):
         return self._across_subgroup(v, op) if self.lanes > 1 else self._alone(v, op)
 
     def _require_lane(self, shuffle: Value) -> None:
-        present: i64 = 4 if self.by_derivatives else self.lanes
+        present: i64 = i64(4) if self.by_derivatives else self.lanes
         lane = self.b.fn.bits(self.operand(shuffle, 1))
         if present < self.wave and (lane >= present or self.shader.needs_every_lane):
             cause = f"this needs all {self.wave} lanes of a wave, and the host has {present} in this stage (`subgroup`)"
@@ -63,7 +63,7 @@ class NativeWaves(LaneRewriter):
                 self._shuffle(x, self.first_lane(self._ballot(TRUE))) if shared else b.emit(ops.HOST_READ_FIRST, U32, x)
             )
         if op == ops.REDUCE:
-            return b.emit(ops.HOST_REDUCE, U32, x, -1, -1, self.wave if shared else 0, self.old.detail(v))
+            return b.emit(ops.HOST_REDUCE, U32, x, -1, -1, self.wave if shared else i64(0), self.old.detail(v))
         return self.host_quad_op(v)
 
     def _shuffle(self, x: Value, lane: Value) -> Value:
