@@ -20,6 +20,7 @@ from shaderlift.ir.shader import Shader
 
 SLOTS: Final = 128  # A slot is 4 * register + component.
 MAX_DISTANCES: Final = 8
+AT_EACH_SAMPLE: Final = 6  # The interpolation modes from this one on.
 
 # A signature names an array of tessellation factors: the declaration's number of its first one, and how many.
 FACTOR_ARRAYS: Final[list[tuple[i64, i64]]] = [(11, 4), (15, 2), (17, 3), (20, 1), (21, 0), (22, 0)]

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.dxbc import tokens as tk
 from shaderlift.frontends.dxbc.container import REGISTERS, Container
-from shaderlift.frontends.dxbc.interface import Interface, Register, add_attribute, add_varying, width
+from shaderlift.frontends.dxbc.interface import AT_EACH_SAMPLE, Interface, Register, add_attribute, add_varying, width
 from shaderlift.ir import ports
 from shaderlift.ir.ports import Port
 from shaderlift.ir.resources import FLOAT, NUMBER_NAMES, UINT
@@ -100,7 +100,7 @@ class Linkage:
         self._add_varying_inputs(builtins, 0)
         for register in self.inputs.present():
             mode = register.interpolation
-            if mode >= 6 or _holds(register, tk.SV_SAMPLE_INDEX):
+            if mode >= AT_EACH_SAMPLE or _holds(register, tk.SV_SAMPLE_INDEX):
                 # Declaring it is what asks for an invocation for each sample, even if it is never read.
                 self.shader.builtin(ports.SAMPLE_ID).keep = True
             port = register.port
@@ -228,4 +228,6 @@ def _interpolate(port: Port, mode: i64) -> None:
     port.interpolation = (
         ports.FLAT if mode == 1 else ports.LINEAR if mode == 4 or mode == 5 or mode == 7 else ports.SMOOTH
     )
-    port.sampling = ports.AT_SAMPLE if mode >= 6 else ports.AT_CENTROID if mode == 3 or mode == 5 else ports.AT_CENTRE
+    port.sampling = (
+        ports.AT_SAMPLE if mode >= AT_EACH_SAMPLE else ports.AT_CENTROID if mode == 3 or mode == 5 else ports.AT_CENTRE
+    )

@@ -8,10 +8,10 @@ from mypy_extensions import i64
 from shaderlift.frontends.dxbc import opcodes as op
 from shaderlift.frontends.dxbc import tokens as tk
 from shaderlift.frontends.dxbc.derivatives import Derivatives
-from shaderlift.frontends.dxbc.interface import SLOTS, Interface, Register
+from shaderlift.frontends.dxbc.interface import AT_EACH_SAMPLE, SLOTS, Interface, Register
 from shaderlift.frontends.dxbc.outline import Outline, Phase, special_output
 from shaderlift.frontends.dxbc.tables.names import REGISTERS as REGISTER_NAMES
-from shaderlift.ir import ports
+from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder, RegisterFile
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE, ZERO
@@ -125,6 +125,9 @@ class StageRegisters:
         v = b.load_input(port, builtin & 15, vertex)
         if port.builtin == ports.FRAG_COORD and component == 3:
             return b.rcp(v)
+        if port.builtin == ports.FRAG_COORD and component < 2 and register.interpolation >= AT_EACH_SAMPLE:
+            # OpenGL need not move the fragment's coordinates to the sample.
+            return b.fadd(b.unary(ops.FLOOR, v), b.builtin(ports.SAMPLE_POSITION, component))
         if port.builtin == ports.FRONT_FACING:
             return b.as_mask(v)
         if port.builtin == ports.VERTEX_INDEX:
