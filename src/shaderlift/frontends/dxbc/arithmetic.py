@@ -95,7 +95,7 @@ def _float_function(opcode: i64) -> i64:
         return ops.FLOOR
     if opcode == op.ROUND_PI:
         return ops.CEIL
-    return ops.TRUNC if opcode == op.ROUND_Z else 0
+    return ops.TRUNC if opcode == op.ROUND_Z else i64(0)
 
 
 def _integer_lane(t: Thread, opcode: i64, lane: i64, x: Value, y: Value) -> Value:

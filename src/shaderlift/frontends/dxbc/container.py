@@ -56,7 +56,7 @@ class Element:
         self.system_value = word_at(code, at + 8)
         self.component_type = word_at(code, at + 12)
         register = word_at(code, at + 16)
-        self.register: i64 = -1 if register == 0xFFFFFFFF else register
+        self.register: i64 = i64(-1) if register == 0xFFFFFFFF else register
         self.mask = word_at(code, at + 20) & 15
         if self.register >= REGISTERS:
             raise TranslationError(f"signature register {register} is out of range", at + 16)
@@ -71,7 +71,7 @@ class Container:
     """Where the chunks that we read begin (at their tag), or 0. Bytes after the stated size are padding."""
 
     def __init__(self, code: bytes) -> None:
-        self.code = code
+        self.code: Final = code
         self.program: i64 = 0
         self.inputs: i64 = 0
         self.outputs: i64 = 0
@@ -130,7 +130,7 @@ class Container:
             name = word_at(code, fields)
             if name >= size:
                 raise TranslationError("a semantic's name lies outside its chunk", fields)
-            stream: i64 = 0 if stride == 24 else word_at(code, at)
+            stream: i64 = i64(0) if stride == 24 else word_at(code, at)
             elements.append(Element(code, fields, name_at(code, base + name, base + size), stream))
             at += stride
         return elements
@@ -145,7 +145,7 @@ def _only(earlier: i64, start: i64, what: str) -> i64:
 def _chunk_starts(code: bytes) -> list[int]:
     """The chunks in file order, once they are known to lie inside the container and apart."""
     length: i64 = len(code)
-    magic: i64 = word_at(code, 0) if length >= 4 else 0
+    magic: i64 = word_at(code, 0) if length >= 4 else i64(0)
     if magic >> 17 == 0x7FFF and 1 <= magic >> 8 & 0xFF <= 3:
         profile = f"{'ps' if magic & 0x10000 else 'vs'}_{magic >> 8 & 0xFF}_{magic & 0xFF}"
         cause = f"Direct3D 9 shader model {magic >> 8 & 0xFF} ({profile}) is not supported, only shader models 4 and 5"

@@ -144,7 +144,7 @@ class Decoder:
             raise TranslationError("the program is cut short", chunk)
         version = word_at(code, chunk + 8)
         words = word_at(code, chunk + 12)
-        self.code = code
+        self.code: Final = code
         self.stage = version >> 16
         self.model = version & 0xFF  # 0x51 is 5.1.
         self.start = chunk + 16
@@ -166,7 +166,7 @@ class Decoder:
         self.return_types: i64 = 0
         self.count: i64 = 0
         self.words: i64 = 0  # Where the bare words are.
-        self.operands = [Operand() for _ in range(MAX_OPERANDS)]
+        self.operands: Final = [Operand() for _ in range(MAX_OPERANDS)]
 
     def refuse(self, cause: str) -> TranslationError:
         return TranslationError(cause, self.offset)

@@ -22,9 +22,9 @@ def slot_key(kind: i64, register: i64, space: i64) -> i64:
 @final
 class Definitions:
     def __init__(self, container: Container) -> None:
-        self.code = container.code
+        self.code: Final = container.code
         self.base = container.definitions + 8
-        self.size: i64 = word_at(self.code, container.definitions + 4) if container.definitions else 0
+        self.size: i64 = word_at(self.code, container.definitions + 4) if container.definitions else i64(0)
         self.bindings: dict[int, int] = {}
         self.buffers: dict[str, int] = {}
         self.variables_left: i64 = self.size // 24  # Buffers that all claim the same ones cannot multiply the work.
@@ -41,7 +41,7 @@ class Definitions:
         found: list[tuple[str, int, int]] = []
         header = self._header(buffer)
         stride: i64 = 40 if self._word(16) & 0xFFFF >= 0x500 else 24
-        count: i64 = min(self._word(header + 4), MAX_ENTRIES, self.variables_left) if header else 0
+        count: i64 = min(self._word(header + 4), MAX_ENTRIES, self.variables_left) if header else i64(0)
         self.variables_left -= count
         places = [(self._word(at + 4), at) for at in [self._word(header + 8) + n * stride for n in range(count)]]
         end: i64 = 0
@@ -61,7 +61,7 @@ class Definitions:
         return self.buffers.get(buffer, 0) if buffer else 0
 
     def _word(self, at: i64) -> i64:
-        return word_at(self.code, self.base + at) if at + 4 <= self.size else 0
+        return word_at(self.code, self.base + at) if at + 4 <= self.size else i64(0)
 
     def _text(self, at: i64) -> str:
         return name_at(self.code, self.base + at, self.base + self.size) if 0 < at < self.size else ""
@@ -76,6 +76,6 @@ class Definitions:
         for _ in range(count):
             input_type = self._word(at + 4)
             if input_type < len(REGISTER_KINDS):
-                space: i64 = self._word(at + 32) if has_spaces else 0
+                space: i64 = self._word(at + 32) if has_spaces else i64(0)
                 self.bindings[slot_key(REGISTER_KINDS[input_type], self._word(at + 20), space)] = self._word(at)
             at += stride

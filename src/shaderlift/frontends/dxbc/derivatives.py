@@ -20,7 +20,7 @@ SEARCH_SCOPES: Final = 16
 class Derivatives:
     def __init__(self, b: Builder, details: i64) -> None:
         """`details` has a bit for each kind of derivative that may be asked for."""
-        self.b = b
+        self.b: Final = b
         self.details = details
         self.early: dict[int, int] = {}
 

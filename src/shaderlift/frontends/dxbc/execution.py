@@ -39,8 +39,8 @@ MAX_CALL_DEPTH: Final = 32
 @final
 class _Blocks(BlockLifter):
     def __init__(self, thread: Thread, flow: Flow) -> None:
-        self.thread = thread
-        self.flow = flow
+        self.thread: Final = thread
+        self.flow: Final = flow
 
     def lift_block(self, block: i64) -> Value:
         return _run_block(self.thread, self.flow.starts[block], self.flow.ends[block])
@@ -135,7 +135,7 @@ def _execute(t: Thread, opcode: i64, family: i64) -> None:
 
 
 def _emit(t: Thread, opcode: i64) -> None:
-    stream = stream_of(t.program) if t.program.count else 0
+    stream = stream_of(t.program) if t.program.count else i64(0)
     if opcode != op.CUT and opcode != op.CUT_STREAM:
         t.registers.store_vertex(stream)
         t.b.effect(ops.EMIT_VERTEX, stream)

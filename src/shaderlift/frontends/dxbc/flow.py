@@ -1,6 +1,6 @@
 """Turns a routine's nested control flow into a graph."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -34,11 +34,11 @@ class Flow:
     """A graph, and the bytes of each block. The instruction that ends a block is its last."""
 
     def __init__(self, program: Decoder, routine: Routine) -> None:
-        self.program = program
-        self.graph = Graph()
+        self.program: Final = program
+        self.graph: Final = Graph()
         self.starts = vec[i64]()
         self.ends = vec[i64]()
-        self.open: list[_Construct] = []
+        self.open: Final[list[_Construct]] = []
         self.block = self._add()
         self.starts[0] = routine.start
         for at in routine.branches:

@@ -38,7 +38,7 @@ class Register:
         self.system_values: i64 = 0  # A byte for each component.
         self.component_type: i64 = 3
         self.interpolation: i64 = 0
-        self.elements: list[Element] = []
+        self.elements: Final[list[Element]] = []
         self.plain: i64 = 0  # The components that travel in `port`.
         self.port: Port | None = None
 
@@ -65,9 +65,9 @@ class Interface:
     """The registers of one signature, or of one stream of it."""
 
     def __init__(self, elements: list[Element], stream: i64) -> None:
-        self.registers: list[Register | None] = [None] * REGISTERS
+        self.registers: Final[list[Register | None]] = [None] * REGISTERS
         self.count: i64 = 0  # One more than the highest register.
-        self.builtins = vec[i64]([0] * SLOTS)  # By slot: (the port's index + 1) << 4 | its component.
+        self.builtins: Final = vec[i64]([0] * SLOTS)  # By slot: (the port's index + 1) << 4 | its component.
         for element in elements:
             if element.stream == stream and element.register >= 0:
                 register = self.register(element.register)

@@ -41,16 +41,16 @@ class Capture:
 class Linkage:
     def __init__(self, container: Container, stage: i64, shader: Shader, job: Job) -> None:
         self.stage = stage
-        self.shader = shader
-        self.job = job
-        self.inputs = Interface(container.signature(container.inputs), 0)
+        self.shader: Final = shader
+        self.job: Final = job
+        self.inputs: Final = Interface(container.signature(container.inputs), 0)
         self.patch = Interface(container.signature(container.patch_constants), 0)
         elements = container.signature(container.outputs)
         self.streams = [Interface(elements, stream) for stream in range(4 if stage == tk.GEOMETRY else 1)]
-        self.raster_stream: i64 = job.raster_stream if stage == tk.GEOMETRY else 0
-        self.outputs = self.streams[self.raster_stream]
+        self.raster_stream: i64 = job.raster_stream if stage == tk.GEOMETRY else i64(0)
+        self.outputs: Final = self.streams[self.raster_stream]
         self.input_vertices: i64 = 0
-        self.captures: list[Capture] = []
+        self.captures: Final[list[Capture]] = []
 
     def add_ports(self) -> None:
         """Once all declarations have been read."""
@@ -105,7 +105,7 @@ class Linkage:
                 self.shader.builtin(ports.SAMPLE_ID).keep = True
             port = register.port
             if port is not None:
-                _interpolate(port, 1 if port.number != FLOAT else mode)
+                _interpolate(port, i64(1) if port.number != FLOAT else mode)
             for component in range(i64(4)):
                 value = register.system_value(component)
                 if value == tk.SV_CLIP_DISTANCE or value == tk.SV_CULL_DISTANCE:

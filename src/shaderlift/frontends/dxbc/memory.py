@@ -94,7 +94,7 @@ def lift_load(t: Thread) -> None:
         first = _raw_address(t, view, t.scalar(at))
     for component in range(last + 1):
         if wanted >> component & 1:
-            word = b.offset(first, component if not structured or component < view.stride else 0)
+            word = b.offset(first, component if not structured or component < view.stride else i64(0))
             if not structured:
                 inside = _word_exists(t, view, word)
                 word = b.select(inside, word, ZERO)
@@ -195,7 +195,7 @@ def lift_sync(t: Thread) -> None:
     token = t.program.token
     if t.program.stage != tk.COMPUTE and token & (tk.SYNC_THREADS | tk.SYNC_SHARED):
         raise t.program.refuse("only a compute shader has a thread group")
-    detail: i64 = ops.WAIT_WORKGROUP if token & tk.SYNC_THREADS else 0
+    detail: i64 = ops.WAIT_WORKGROUP if token & tk.SYNC_THREADS else i64(0)
     if token & tk.SYNC_SHARED:
         detail |= ops.ORDER_SHARED
     if token & (tk.SYNC_UAV_GROUP | tk.SYNC_UAV_GLOBAL):

@@ -50,7 +50,7 @@ class Array:
     """An x#. After its rows come one of zeros, read for an index out of range, and one that takes such writes."""
 
     def __init__(self, resource: Resource, rows: i64, components: i64) -> None:
-        self.resource = resource
+        self.resource: Final = resource
         self.rows = rows
         self.components = components
 
@@ -61,7 +61,7 @@ class Phase:
 
     def __init__(self, opcode: i64, start: i64) -> None:
         self.opcode = opcode
-        self.body = Routine(start)
+        self.body: Final = Routine(start)
         self.subroutines: dict[int, Routine] = {}
         self.instances: i64 = 1
         self.temps: i64 = 0
@@ -72,12 +72,12 @@ class Phase:
 @final
 class Outline:
     def __init__(self, container: Container, program: Decoder, shader: Shader, job: Job) -> None:
-        self.program = program
-        self.shader = shader
-        self.linkage = Linkage(container, program.stage, shader, job)
-        self.views = Views(container, program, shader, job.target != "spirv")
+        self.program: Final = program
+        self.shader: Final = shader
+        self.linkage: Final = Linkage(container, program.stage, shader, job)
+        self.views: Final = Views(container, program, shader, job.target != "spirv")
         self.phase = Phase(op.HS_DECLS, program.start)
-        self.phases = [self.phase]
+        self.phases: Final = [self.phase]
         self.routine = self.phase.body
         self.instructions: i64 = 0
         self.flags: i64 = 0
@@ -87,7 +87,7 @@ class Outline:
         self.local_bytes: i64 = 0
         self.constants: Resource | None = None
         self.function_tables: dict[int, list[int]] = {}
-        self.class_instances: list[list[int]] = []  # For each fp#, the function tables that it may have.
+        self.class_instances: Final[list[list[int]]] = []  # For each fp#, the function tables that it may have.
         self.late_derivatives: i64 = 0  # A bit for each kind that is taken after some branch.
         self.has_thread_group = False
         self.reads_control_points = False

@@ -159,7 +159,7 @@ def _constant_offset(t: Thread, texture: Resource) -> Value:
 
 def residency_detail(t: Thread) -> i64:
     """SPARSE, if the instruction reports whether its memory is mapped."""
-    return ops.SPARSE if t.program.opcode >= op.GATHER4_S and t.mask(1) else 0
+    return ops.SPARSE if t.program.opcode >= op.GATHER4_S and t.mask(1) else i64(0)
 
 
 def is_resident(t: Thread, texel: Value) -> Value:

@@ -27,18 +27,18 @@ class StageRegisters:
     """Outputs are variables until the program ends or emits a vertex."""
 
     def __init__(self, outline: Outline, b: Builder) -> None:
-        self.outline = outline
-        self.program = outline.program
-        self.linkage = outline.linkage
+        self.outline: Final = outline
+        self.program: Final = outline.program
+        self.linkage: Final = outline.linkage
         self.stage = outline.program.stage
-        self.b = b
+        self.b: Final = b
         self.phase: Phase = outline.phases[0]
         self.instance: i64 = 0
         self.passes_through = True  # A hull shader's output control points are its input ones.
-        self.outputs = RegisterFile(b, SLOTS + tk.OPERAND_KINDS)
-        self.patch_constants = RegisterFile(b, SLOTS if self.stage == tk.HULL else 0)
-        self.inputs = vec[i64]([0] * SLOTS)
-        self.derivatives = Derivatives(b, outline.late_derivatives)
+        self.outputs: Final = RegisterFile(b, SLOTS + tk.OPERAND_KINDS)
+        self.patch_constants: Final = RegisterFile(b, SLOTS if self.stage == tk.HULL else 0)
+        self.inputs: Final = vec[i64]([0] * SLOTS)
+        self.derivatives: Final = Derivatives(b, outline.late_derivatives)
 
     def load_inputs(self) -> None:
         for register in self.linkage.inputs.present():
@@ -90,7 +90,7 @@ class StageRegisters:
             if packed >> 16 == kind and packed & 0xFF <= base < packed >> 8 & 0xFF:
                 first = min(first, packed & 0xFF)
                 end = max(end, packed >> 8 & 0xFF)
-        return end << 8 | first if end else SLOTS >> 2 << 8
+        return end << 8 | first if end else i64(SLOTS >> 2 << 8)
 
     def read(self, kind: i64, number: i64, component: i64, vertex: Value) -> Value:
         if kind == tk.OUTPUT or (kind == tk.PATCH_CONSTANT and self.stage == tk.HULL):

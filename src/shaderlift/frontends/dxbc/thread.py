@@ -40,17 +40,17 @@ PRECISE: Final = 0x780000
 @final
 class Thread:
     def __init__(self, outline: Outline, b: Builder, job: Job) -> None:
-        self.outline = outline
-        self.program = outline.program
-        self.views = outline.views
-        self.b = b
-        self.job = job
-        self.registers = StageRegisters(outline, b)
+        self.outline: Final = outline
+        self.program: Final = outline.program
+        self.views: Final = outline.views
+        self.b: Final = b
+        self.job: Final = job
+        self.registers: Final = StageRegisters(outline, b)
         self.phase = outline.phases[0]
         self.temps = RegisterFile(b, 0)
-        self.sources = vec[i64]([0] * (INDEX_SCRATCH + 1))  # 4 * operand + lane.
+        self.sources: Final = vec[i64]([0] * (INDEX_SCRATCH + 1))  # 4 * operand + lane.
         self.results = vec[i64]([0] * 8)  # By lane; a second destination's follow.
-        self.float_mode: i64 = ops.FLUSH | (ops.LOOSE if outline.flags & tk.REFACTORING_ALLOWED else 0)
+        self.float_mode: i64 = ops.FLUSH | (ops.LOOSE if outline.flags & tk.REFACTORING_ALLOWED else i64(0))
         self.lifted: i64 = 0
         self.call_depth: i64 = 0
 

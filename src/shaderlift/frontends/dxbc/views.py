@@ -36,7 +36,7 @@ class View:
     """A declared cb#, t#, s#, u# or g#, or in shader model 5.1 a range of them."""
 
     def __init__(self, resource: Resource, first: i64) -> None:
-        self.resource = resource
+        self.resource: Final = resource
         self.first = first
         self.shape: i64 = 0
         self.stride: i64 = 0  # In words, of a structured buffer.
@@ -61,20 +61,25 @@ def slot_count(kind: i64) -> i64:
 class Views:
     def __init__(self, container: Container, program: Decoder, shader: Shader, for_people: bool) -> None:
         self.for_people = for_people
-        self.program = program
-        self.shader = shader
-        self.definitions = Definitions(container)
+        self.program: Final = program
+        self.shader: Final = shader
+        self.definitions: Final = Definitions(container)
         self.by_register: dict[int, View] = {}
         self.by_name: dict[str, View] = {}
-        self.unordered: list[View] = []
+        self.unordered: Final[list[View]] = []
         self.shared_bytes: i64 = 0
         self.rasterizer_ordered = False
         self.fenced = False
+        self.latest: View | None = None  # Runs of instructions read the same constant buffer.
+        self.latest_key: i64 = -1
 
     def find(self, operand: Operand) -> View:
-        view = self.by_register.get(operand.index0 << 5 | operand.kind)
+        key = operand.index0 << 5 | operand.kind
+        view = self.latest if key == self.latest_key else self.by_register.get(key)
         if view is None:
             raise self.program.refuse(f"{letters(operand.kind)}{operand.index0} is not declared")
+        self.latest = view
+        self.latest_key = key
         return view
 
     def declare(self) -> None:
@@ -86,7 +91,7 @@ class Views:
             rows = program.word(0) if program.model == 0x51 else program.operands[0].index1
             if rows > MAX_ROWS:
                 raise program.refuse(f"a constant buffer has at most {MAX_ROWS} rows, not {rows}")
-            view.rows = rows if rows else MAX_ROWS
+            view.rows = rows if rows else i64(MAX_ROWS)
             view.resource.words = 4 * view.rows
             if self.for_people:
                 view.resource.fields = self.definitions.variables(view.resource.name, view.resource.words)
@@ -137,7 +142,7 @@ class Views:
         else:
             view = View(self.shader.add_resource(res.TEXTURE, name), 0)
             self._shape(view, shape, program.return_types >> 6)
-        view.resource.array = 14 if kind == tk.CONSTANT_BUFFER else slot_count(kind)
+        view.resource.array = i64(14) if kind == tk.CONSTANT_BUFFER else slot_count(kind)
         view.resource.origin = {"register": 0, "space": 0}
         self.by_name[name] = view
         return view
@@ -196,7 +201,7 @@ class Views:
         space: i64 = 0
         if program.model == 0x51:
             first = operand.index1
-            count = 0 if operand.index2 == 0xFFFFFFFF else operand.index2 - first + 1
+            count = i64(0) if operand.index2 == 0xFFFFFFFF else operand.index2 - first + 1
             space = program.word(space_word)
             if operand.index2 < first or count > MAX_BOUNDED_ARRAY:
                 raise program.refuse(f"the range {first} to {operand.index2} is empty or too long")
