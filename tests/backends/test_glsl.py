@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -79,3 +80,23 @@ def test_debug_info_ties_each_statement_to_an_instruction():
 def test_what_opengl_lacks_is_refused_by_name():
     with pytest.raises(TranslationError, match="OpenGL lacks 64-bit atomics"):
         glsl((CASES / "ampere/k_global_atomic_wide/cs.bin").read_bytes(), isa="ampere", stage="cs", abi="cuda")
+
+
+def test_every_guests_output_passes_the_reference_compiler(tmp_path, monkeypatch):
+    """For the default host, which has the subgroup operations that llvmpipe lacks."""
+    written, refusals = [], set()
+    for case in sorted(CASES.glob("*/*/case.json"))[::3]:
+        monkeypatch.chdir(case.parent)
+        for fields in json.loads(case.read_text())["jobs"]:
+            try:
+                result = shaderlift.translate(
+                    Path(fields["code"]).read_bytes(), Job.from_dict(fields | {"target": "glsl"})
+                )
+            except TranslationError as refusal:
+                refusals.add(refusal.cause)
+                continue
+            written.append(tmp_path / f"{case.parent.name}_{len(written)}.{STAGES[result.reflection.host_stage]}")
+            written[-1].write_bytes(result.output)
+    done = subprocess.run(["glslangValidator", *written], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert len(written) > 60 and [cause for cause in refusals if not cause.startswith("OpenGL lacks")] == []

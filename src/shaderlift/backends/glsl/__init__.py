@@ -33,7 +33,7 @@ def write_glsl(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
     shader.backend["opengl"] = declarations.units
     # One extension of the API brings all the subgroup extensions of the language.
     needed = sorted({"GL_KHR_shader_subgroup" if "subgroup" in name else name for name in extensions})
-    denormals = [width for width in (16, 32, 64) if shader.kept_denormals & width]
+    denormals = [width for width in (16, 32, 64) if (shader.kept_denormals | shader.assumed_denormals) & width]
     version = f"4.{module.version // 10 % 10}"
     return text.encode() + code.getvalue(), Requirements(
         version, needed, [], [], shader.subgroup, shader.needs_fused_fma, denormals, shader.needs_flushing

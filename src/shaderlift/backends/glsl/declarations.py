@@ -27,9 +27,9 @@ class Declarations:
     """Each paragraph is a list of lines. `units` is what the reflection says of OpenGL's binding points."""
 
     def __init__(self, module: Module, job: Job) -> None:
-        self.module = module
-        self.shader = module.shader
-        self.job = job
+        self.module: Final = module
+        self.shader: Final = module.shader
+        self.job: Final = job
         self.units: dict[str, list[dict[str, Any]]] = {
             "uniform_buffers": [],
             "storage_buffers": [],
@@ -181,8 +181,8 @@ class Declarations:
         if pair.shadow and (texture.dim == resources.DIM_3D or texture.texel != resources.FLOAT):
             raise lacks("depth comparison on a 3D or integer texture")
         entry = self._bind("textures", texture, pair.name.decode(), pair.count)
-        entry["sampler_set"] = -1 if sampler is None else sampler.set
-        entry["sampler"] = -1 if sampler is None else sampler.binding
+        entry["sampler_set"] = i64(-1) if sampler is None else sampler.set
+        entry["sampler"] = i64(-1) if sampler is None else sampler.binding
         entry["sampler_count"] = pair.samplers
         entry["compare"] = pair.shadow
         declared = f"{_opaque_type(texture, 'sampler')}{'Shadow' if pair.shadow else ''} {entry['name']}"

@@ -49,7 +49,7 @@ class ExpressionWriter(Plan):
 
     def __init__(self, module: Module, fn: Function, out: BytesWriter) -> None:
         super().__init__(module, fn)
-        self.out = out
+        self.out: Final = out
         self.number = vec[i64]([0] * fn.size)  # Of a source's variable.
 
     def access(self, v: Value, level: i64) -> None:
@@ -129,11 +129,11 @@ class ExpressionWriter(Plan):
         fn, out = self.fn, self.out
         count: i64 = 1 if not b else 2 if not c else 3 if not d else 4
         if fn.is_const(a):
-            self._constant(a, INT if kind == INTEGER else kind, count)
+            self._constant(a, i64(INT) if kind == INTEGER else kind, count)
             return
         has = self.kind[a]
         if kind == INTEGER:
-            kind = has if is_integer(has) else INT
+            kind = has if is_integer(has) else i64(INT)
         if has != kind:
             self.open_cast(has, kind, count)
             level = LOOSEST

@@ -15,39 +15,39 @@ from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import NONE
 
 # Flags of a value.
-TRANSPARENT: Final = 1  # Spelled out wherever it is used: a constant, an input, a lane of a vector.
-INDEXED: Final = 2  # Transparent, with an index that is computed.
-SIGNED_USE: Final = 4  # Something reads it as an int.
-MERGED: Final = 8  # Written as part of a later value.
-INLINED: Final = 16  # Written inside the one expression that uses it.
-PRECISE: Final = 32
-SPLIT: Final = 64  # Its parts are separate variables.
-DIVERGENT: Final = 128  # Lanes may choose different descriptors, which GLSL does not allow.
-HOISTED: Final = 256  # The marker ends an empty arm, whose copies are made before the if.
-ALIASED: Final = 512  # A phi after a loop that is only the loop's own variable.
-OUTLIVES: Final = 1024  # A loop's variable that is read after it.
-NEGATED: Final = 2048
+TRANSPARENT: Final[i64] = 1  # Spelled out wherever it is used: a constant, an input, a lane of a vector.
+INDEXED: Final[i64] = 2  # Transparent, with an index that is computed.
+SIGNED_USE: Final[i64] = 4  # Something reads it as an int.
+MERGED: Final[i64] = 8  # Written as part of a later value.
+INLINED: Final[i64] = 16  # Written inside the one expression that uses it.
+PRECISE: Final[i64] = 32
+SPLIT: Final[i64] = 64  # Its parts are separate variables.
+DIVERGENT: Final[i64] = 128  # Lanes may choose different descriptors, which GLSL does not allow.
+HOISTED: Final[i64] = 256  # The marker ends an empty arm, whose copies are made before the if.
+ALIASED: Final[i64] = 512  # A phi after a loop that is only the loop's own variable.
+OUTLIVES: Final[i64] = 1024  # A loop's variable that is read after it.
+NEGATED: Final[i64] = 2048
 # On a switch and on the loop around it: control goes from inside the one to the end, or the head, of the other.
-LEAVES: Final = 4096
-REPEATS: Final = 8192
+LEAVES: Final[i64] = 4096
+REPEATS: Final[i64] = 8192
 
 
 class Facts:
     """A value is lane `lane[v]` of the vector `source[v]`, which has `width[source]` lanes; most start alone."""
 
     def __init__(self, module: Module, fn: Function) -> None:
-        self.module = module
-        self.shader = module.shader
+        self.module: Final = module
+        self.shader: Final = module.shader
         self.fn = fn
         self.uses = liveness(module.shader, fn).uses
         size = fn.size
         self.kind = vec[i64]([0] * size)
         self.source = vec[i64]([0] * size)  # Negative for a port or a uniform buffer's row.
-        self.lane = vec[i64]([0] * size)
-        self.width = vec[i64]([1] * size)
+        self.lane: Final = vec[i64]([0] * size)
+        self.width: Final = vec[i64]([1] * size)
         self.flags = vec[i64]([0] * size)
-        self.epoch = vec[i64]([0] * size)  # Changes at each marker and effect, which reads must not cross.
-        self.link = vec[i64]([0] * size)  # A store's previous one to that port; a marker's arm.
+        self.epoch: Final = vec[i64]([0] * size)  # Changes at each marker and effect, which reads must not cross.
+        self.link: Final = vec[i64]([0] * size)  # A store's previous one to that port; a marker's arm.
         self.last_convergent: Value = NONE
         self._find_signed_uses()
         self._describe_values()
@@ -189,14 +189,14 @@ class Facts:
         if op == ops.LOAD_UNIFORM:
             if not self.flags[v] & DIVERGENT and self._make_transparent(v) and fn.is_const(fn.arg(v, 2)):
                 member = self.module.member(fn, v)
-                start: i64 = 0 if member is None else member.first & 3
+                start: i64 = i64(0) if member is None else member.first & 3
                 self.source[v] = -1 - (fn.imm(v) << 45 | (fn.arg(v, 0) + start) << 23 | fn.arg(v, 1) << 1 | 1)
                 self.lane[v] = (fn.imm(fn.arg(v, 2)) & 3) - start
             return FLOAT
         if op < ops.SAMPLE:
-            return INT if op == ops.BUFFER_SIZE else self.module.word_kinds[resource.index]
+            return i64(INT) if op == ops.BUFFER_SIZE else self.module.word_kinds[resource.index]
         if ops.IMAGE_SIZE <= op <= ops.IMAGE_SAMPLES:
-            self.width[v] = resource.size_parts() if op == ops.IMAGE_SIZE else 1
+            self.width[v] = resource.size_parts() if op == ops.IMAGE_SIZE else i64(1)
             return INT
         if TRAITS[op] & ops.SAMPLES and self._diverges((fn.detail(v) >> ops.SAMPLER_SHIFT) - 1, fn.arg(v, 1)):
             self.flags[v] |= DIVERGENT

@@ -6,7 +6,7 @@ from librt.strings import BytesWriter
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from shaderlift.backends.glsl.facts import HOISTED, INLINED, LEAVES, MERGED, OUTLIVES, REPEATS, TRANSPARENT
+from shaderlift.backends.glsl.facts import HOISTED, INLINED, LEAVES, MERGED, OUTLIVES, PRECISE, REPEATS, TRANSPARENT
 from shaderlift.backends.glsl.forms import LOOSEST, MAY_BE_SCALAR
 from shaderlift.backends.glsl.kinds import BOOL, INT, UINT, kind_of_type, type_name, write_constant, write_decimal
 from shaderlift.backends.glsl.module import Module
@@ -25,7 +25,7 @@ class FunctionWriter(StatementWriter):
         super().__init__(module, fn, out)
         self.counters: dict[int, int] = {}  # The phi that each `for` loop steps in its head.
         self.read_on = vec[i64]()  # For a loop's phi: the last edge on which another phi's new value read it.
-        self.switch_around = vec[i64]([0] * fn.size)  # For a marker: the nearest switch, inside the same loop.
+        self.switch_around: Final = vec[i64]([0] * fn.size)  # For a marker: the nearest switch, inside the same loop.
         self.deferred_from: Value = fn.size  # From here on, a fragment may have been discarded and still run.
 
     def write(self) -> None:
@@ -177,7 +177,7 @@ class FunctionWriter(StatementWriter):
     def _has_copies(self, marker: Value) -> bool:
         fn = self.fn
         owner = self.edge_target(marker)
-        for position in range(fn.count(owner) if fn.detail(marker) else 0):
+        for position in range(fn.count(owner) if fn.detail(marker) else i64(0)):
             if self.is_variable(fn.arg(owner, position)):
                 return True
         return False
@@ -186,7 +186,7 @@ class FunctionWriter(StatementWriter):
         fn = self.fn
         middle, end = fn.arm_end(v), fn.imm(v)
         hoisted = end if self.flags[end] & HOISTED else middle if self.flags[middle] & HOISTED else NONE
-        self._declare_phis(end, fn.detail(hoisted) if hoisted else 0)
+        self._declare_phis(end, fn.detail(hoisted) if hoisted else i64(0))
         inverted = self._is_idle(v, middle)
         self.begin_line()
         self.out.write(b"if (")
@@ -246,7 +246,7 @@ class FunctionWriter(StatementWriter):
     def _counter(self, loop: Value) -> Value:
         """A phi that only the loop reads, and that grows by a constant on the loop's one way back."""
         fn = self.fn
-        for position in range(fn.count(loop) if fn.detail(fn.imm(loop)) == 2 else 0):
+        for position in range(fn.count(loop) if fn.detail(fn.imm(loop)) == 2 else i64(0)):
             phi = fn.arg(loop, position)
             if self.is_variable(phi) and not self.members[phi] and not self.flags[phi] & OUTLIVES:
                 step = fn.arg(phi, 1)
@@ -320,6 +320,7 @@ class FunctionWriter(StatementWriter):
         for at in range(len(waiting) - 1):
             phi = waiting[at]
             self.begin_line()
+            self.out.write(b"precise " if self.flags[phi] & PRECISE else b"")
             self.out.write(b"%s v%d = " % (type_name(self.kind[phi], self.width[phi]), self.new_number()))
             self.operands(phi, position, self.kind[phi])
             self.end_line()
@@ -356,7 +357,7 @@ class FunctionWriter(StatementWriter):
         if (op == ops.IADD or op == ops.FADD or op == ops.FMUL) and self.is_whole(phi, position, new):
             for own in range(2):
                 if self.is_whole(new, own, phi):
-                    step = fn.bits(fn.arg(new, 1 - own)) if op == ops.IADD and not self.members[new] else 0
+                    step = fn.bits(fn.arg(new, 1 - own)) if op == ops.IADD and not self.members[new] else i64(0)
                     if step == 1 or step == 0xFFFFFFFF:
                         out.write(b"++" if step == 1 else b"--")
                     else:

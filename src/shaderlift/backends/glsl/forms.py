@@ -9,19 +9,19 @@ from shaderlift.backends.glsl import kinds
 from shaderlift.backends.glsl.tables.forms import LEVELS, ROWS, SAME, VARIANTS, Row
 
 # How tightly an expression binds, as in the table's LEVELS.
-LOOSEST: Final = 0
-CONJUNCTION: Final = 3
-COMPARISON: Final = 5
-ADDITION: Final = 6
-PRODUCT: Final = 7
-UNARY: Final = 8
-PRIMARY: Final = 9
+LOOSEST: Final[i64] = 0
+CONJUNCTION: Final[i64] = 3
+COMPARISON: Final[i64] = 5
+ADDITION: Final[i64] = 6
+PRODUCT: Final[i64] = 7
+UNARY: Final[i64] = 8
+PRIMARY: Final[i64] = 9
 
-RESULT_TYPE: Final = 15  # In a template, in place of an operand's position.
+RESULT_TYPE: Final[i64] = 15  # In a template, in place of an operand's position.
 # Added to the kind of an operand.
-MAY_BE_SCALAR: Final = 8
-MUST_BE_SCALAR: Final = 16
-KIND_MASK: Final = 7
+MAY_BE_SCALAR: Final[i64] = 8
+MUST_BE_SCALAR: Final[i64] = 16
+KIND_MASK: Final[i64] = 7
 
 _LETTERS: Final = "fiubdknx"  # In the order of the kinds.
 
@@ -33,7 +33,7 @@ class Template:
     def __init__(self, text: str, level: i64) -> None:
         first, *others = text.split("{")
         self.level = level
-        self.pieces = [first.encode()]
+        self.pieces: Final = [first.encode()]
         self.holes = vec[i64]()
         for other in others:
             hole, _, piece = other.partition("}")
@@ -48,11 +48,11 @@ class Form:
         operands, _, result = row.signature.partition(">")
         level = LEVELS.index(row.level)
         self.result: i64 = _LETTERS.index(result)
-        self.operands = vec[i64]([_operand_kind(letter) for letter in operands])
-        self.scalar = Template(row.scalar, level)
+        self.operands: Final = vec[i64]([_operand_kind(letter) for letter in operands])
+        self.scalar: Final = Template(row.scalar, level)
         self.packs = row.vector != ""
-        self.vector = self.scalar if row.vector in ("", SAME) else Template(row.vector, PRIMARY)
-        self.mirrored = Template(row.mirrored, level) if row.mirrored else self.scalar
+        self.vector: Final = self.scalar if row.vector in ("", SAME) else Template(row.vector, PRIMARY)
+        self.mirrored: Final = Template(row.mirrored, level) if row.mirrored else self.scalar
         self.needs = row.needs
         self.negation: Form | None = None
 

@@ -4,20 +4,20 @@ import struct
 from typing import Final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from shaderlift.ir import ops
 
 # The first four are numbered as a texel's or a port's type is.
-FLOAT: Final = 0
-INT: Final = 1
-UINT: Final = 2
-BOOL: Final = 3
-DOUBLE: Final = 4
+FLOAT: Final[i64] = 0
+INT: Final[i64] = 1
+UINT: Final[i64] = 2
+BOOL: Final[i64] = 3
+DOUBLE: Final[i64] = 4
 # What an operand may be asked to be, besides.
-INTEGER: Final = 5  # Either kind.
-OWN: Final = 6  # That of the op's result.
-REAL: Final = 7  # FLOAT or DOUBLE, as the IR has it.
+INTEGER: Final[i64] = 5  # Either kind.
+OWN: Final[i64] = 6  # That of the op's result.
+REAL: Final[i64] = 7  # FLOAT or DOUBLE, as the IR has it.
 
 _TYPE_NAMES: Final = [
     *(b"float", b"vec2", b"vec3", b"vec4"),
@@ -27,7 +27,7 @@ _TYPE_NAMES: Final = [
     *(b"double", b"dvec2", b"dvec3", b"dvec4"),
 ]
 _KNOWN_FLOATS: Final[dict[int, bytes]] = {}
-_MOST_KNOWN_FLOATS: Final = 8192
+_MOST_KNOWN_FLOATS: Final[i64] = 8192
 _LARGEST_DECIMAL: Final = 100_000  # Larger integers are masks and hashes, which read better in hex.
 
 
@@ -48,7 +48,7 @@ def is_integer(kind: i64) -> bool:
 def write_decimal(out: BytesWriter, number: i64) -> None:
     if number >= 10:
         write_decimal(out, number // 10)
-    out.append(48 + number % 10)
+    out.append(u8(48 + number % 10))
 
 
 def write_hex(out: BytesWriter, number: i64) -> None:
@@ -57,7 +57,7 @@ def write_hex(out: BytesWriter, number: i64) -> None:
     else:
         out.write(b"0x")
     digit = number & 15
-    out.append(digit + (48 if digit < 10 else 87))
+    out.append(u8(digit + (48 if digit < 10 else 87)))
 
 
 def write_constant(out: BytesWriter, bits: i64, kind: i64) -> None:

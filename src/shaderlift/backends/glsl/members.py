@@ -31,7 +31,7 @@ def members_of(fields: list[tuple[str, int, int]]) -> list[Member]:
         if first % 4 + words > 4:
             if first % 4 == 0:
                 members.append(Member(label, first, 4, (words + 3) // 4))
-        elif first % (4 if words == 3 else max(words, 1)) == 0:
+        elif first % (i64(4) if words == 3 else max(words, 1)) == 0:
             members.append(Member(label, first, words, 1))
         else:  # std140 would not let a vector start here.
             for lane in range(words):

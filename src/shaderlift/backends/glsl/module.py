@@ -31,11 +31,11 @@ class Pair:
     """One sampler uniform: a texture, with the sampler that it is read through. Two arrays give all their pairs."""
 
     def __init__(self, texture: Resource, sampler: Resource | None, shadow: bool, name: bytes) -> None:
-        self.texture = texture
+        self.texture: Final = texture
         self.sampler = sampler
         self.shadow = shadow
         self.name = name
-        self.samplers: i64 = 1 if sampler is None else sampler.array
+        self.samplers: i64 = i64(1) if sampler is None else sampler.array
         self.count: i64 = texture.array * self.samplers
 
 
@@ -54,23 +54,23 @@ class Variable:
 @final
 class Module:
     def __init__(self, shader: Shader, functions: list[Function], debug_info: bool) -> None:
-        self.shader = shader
+        self.shader: Final = shader
         self.debug_info = debug_info
         self.version: i64 = 440
-        self.extensions: list[str] = []
+        self.extensions: Final[list[str]] = []
         self.helpers: dict[int, str] = {}
         self.taken: set[bytes] = set()
-        self.prefix = shader.stage.encode() + b"_"  # The stages of a program share one name space.
+        self.prefix: Final = shader.stage.encode() + b"_"  # The stages of a program share one name space.
         self.writes_coverage = False
-        self.names = [self._resource_name(resource) for resource in shader.resources]
-        self.variables = [self._variable(port) for port in shader.ports]
-        self.routine_names = [self.identifier(b"fn_", routine.name) for routine in shader.routines]
-        self.pairs: list[Pair] = []
+        self.names: Final = [self._resource_name(resource) for resource in shader.resources]
+        self.variables: Final = [self._variable(port) for port in shader.ports]
+        self.routine_names: Final = [self.identifier(b"fn_", routine.name) for routine in shader.routines]
+        self.pairs: Final[list[Pair]] = []
         self.pairs_by_use: dict[int, Pair] = {}
-        self.word_kinds = vec[i64]([_table_kind(resource.data) for resource in shader.resources])
+        self.word_kinds: Final = vec[i64]([_table_kind(resource.data) for resource in shader.resources])
         # Of each uniform buffer; none for one that is an array of rows.
         self.members = [members_of(each.fields if each.used and each.array == 1 else []) for each in shader.resources]
-        self.volatile = vec[i64]([0] * len(shader.resources))
+        self.volatile: Final = vec[i64]([0] * len(shader.resources))
         self.defers_discard = False  # A discarded fragment runs on, for its neighbours' derivatives.
         self.streams = False
         self.interlock = False
@@ -114,7 +114,7 @@ class Module:
         function = f"read_{name}"
         if -1 - port.index not in self.helpers:
             places = [f"gl_in[{at}].{name}" if variable.array else f"{name}[{at}]" for at in range(port.vertices)]
-            returned = kinds.type_name(variable.kind, 1 if port.is_array() else variable.width).decode()
+            returned = kinds.type_name(variable.kind, i64(1) if port.is_array() else variable.width).decode()
             if port.is_array():
                 returned += f"[{port.components}]"
                 lanes = range(port.components)
@@ -221,7 +221,7 @@ def _table_kind(data: bytes) -> i64:
         word = i64(read_u32_le(data, at))
         if word and not 90 < word >> 23 & 255 < 160:
             return kinds.UINT
-        kind = kinds.FLOAT if word else kind
+        kind = i64(kinds.FLOAT) if word else kind
     return kind
 
 

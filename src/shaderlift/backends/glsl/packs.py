@@ -26,9 +26,9 @@ class Packs(Facts):
         super().__init__(module, fn)
         self.columns = vec[i64]([0] * 4)  # Four values each; a column is named by where it starts.
         self.members = vec[i64]([0] * fn.size)  # A pack's column, under its source.
-        self.wish = vec[i64]([0] * fn.size)  # The widest column that reads the value.
-        self.unswept = self.uses[:]
-        self.found = vec[i64]([0] * 4)
+        self.wish: Final = vec[i64]([0] * fn.size)  # The widest column that reads the value.
+        self.unswept: Final = self.uses[:]
+        self.found: Final = vec[i64]([0] * 4)
 
     def add_column(self, a: Value, b: Value, c: Value, d: Value) -> i64:
         column = len(self.columns)
@@ -37,10 +37,10 @@ class Packs(Facts):
 
     def member(self, source: Value, lane: i64) -> Value:
         column = self.members[source]
-        return self.columns[column + lane] if column else source if lane == 0 else NONE
+        return self.columns[column + lane] if column else source if lane == 0 else i64(NONE)
 
     def operand(self, v: Value, position: i64) -> Value:
-        return self.fn.arg(v, position) if v else NONE
+        return self.fn.arg(v, position) if v else v
 
     def column_width(self, column: i64) -> i64:
         return 4 if self.columns[column + 3] else 3 if self.columns[column + 2] else 2 if column else 0

@@ -25,21 +25,21 @@ from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 
-_OPS_IN_A_STATEMENT: Final = 7  # Also bounds the writer's recursion.
-_NEVER: Final = 2  # Added to a value's references, to keep it in a variable.
+_OPS_IN_A_STATEMENT: Final[i64] = 7  # Also bounds the writer's recursion.
+_NEVER: Final[i64] = 2  # Added to a value's references, to keep it in a variable.
 
 # The words of a statement's record.
-_DECLARES: Final = 0
-_EPOCH: Final = 1
-_ROOM: Final = 2
-_RECORD: Final = 3
+_DECLARES: Final[i64] = 0
+_EPOCH: Final[i64] = 1
+_ROOM: Final[i64] = 2
+_RECORD: Final[i64] = 3
 
 
 class Plan(Packs):
     def __init__(self, module: Module, fn: Function) -> None:
         super().__init__(module, fn)
-        self.references = vec[i64]([0] * fn.size)  # How many times the text would name it.
-        self.reader = vec[i64]([0] * fn.size)  # The statement that last did, times two, plus `lazy`.
+        self.references: Final = vec[i64]([0] * fn.size)  # How many times the text would name it.
+        self.reader: Final = vec[i64]([0] * fn.size)  # The statement that last did, times two, plus `lazy`.
         self.statements = vec[i64]()
         # Where the columns being read are.
         self.statement: i64 = 0
@@ -87,7 +87,7 @@ class Plan(Packs):
             self.scope = fn.scope(v)
             self.pinned = False
         else:
-            self._begin_statement(v, v if form is not None else NONE, fn.scope(v))
+            self._begin_statement(v, v if form is not None else i64(NONE), fn.scope(v))
             self.pinned = self.flags[v] & DIVERGENT != 0 or self.is_swap_loop(v)
             self.lazy = 1 if traits & ops.EFFECT and op != ops.STORE_OUTPUT else 0
         if self.is_exact(v):
@@ -166,7 +166,7 @@ class Plan(Packs):
             return
         source = self.source
         is_one_vector = source[a] == source[b] and source[c or a] == source[a] and source[d or a] == source[a]
-        column = 0 if is_one_vector and self.flags[a] & TRANSPARENT else self.add_column(a, b, c, d)
+        column = i64(0) if is_one_vector and self.flags[a] & TRANSPARENT else self.add_column(a, b, c, d)
         self._refer(a, NONE, column)
         self._refer(b, a, column)
         self._refer(c, b, column)
@@ -188,7 +188,7 @@ class Plan(Packs):
                 self._refer(fn.arg(v, position), NONE, 0)
 
     def element(self, parts: Value, index: i64) -> Value:
-        return self.fn.arg(parts, index) if index < self.fn.count(parts) else NONE
+        return self.fn.arg(parts, index) if index < self.fn.count(parts) else i64(NONE)
 
     def _sweep_marker(self, v: Value, op: i64) -> None:
         fn = self.fn
@@ -229,7 +229,7 @@ class Plan(Packs):
         for position in range(fn.count(owner)):
             phi = fn.arg(owner, position)
             if self.is_variable(phi):
-                self._begin_statement(at, NONE, scope)
+                self._begin_statement(at, phi, scope)
                 b, c, d = self.member(phi, 1), self.member(phi, 2), self.member(phi, 3)
                 a = fn.arg(self.member(phi, 0), edge - 1)
                 self._consume(a, self.operand(b, edge - 1), self.operand(c, edge - 1), self.operand(d, edge - 1))
@@ -269,11 +269,15 @@ class Plan(Packs):
     def _wish_for_sources(self, phi: Value) -> None:
         """A vector that leaves a loop should be one inside it, but the loop's copies are swept before its exits."""
         fn = self.fn
-        for edge in range(fn.count(phi) if self.members[phi] else 0):
-            a, b = fn.arg(self.member(phi, 0), edge), fn.arg(self.member(phi, 1), edge)
-            if fn.op(a) == ops.PHI and fn.op(b) == ops.PHI and not self.wish[a]:
-                c, d = self.operand(self.member(phi, 2), edge), self.operand(self.member(phi, 3), edge)
-                self.wish[a] = self.wish[b] = self.add_column(a, b, c, d)
+        column = self.wish[phi] if self.flags[phi] & ALIASED else self.members[phi]
+        for edge in range(fn.count(phi) if column else i64(0)):
+            found = self.found
+            for lane in range(4):
+                u = self.columns[column + lane]
+                found[lane] = fn.arg(u, edge) if fn.op(u) == ops.PHI and fn.imm(u) == fn.imm(phi) else u
+            head = fn.arg(phi, edge)
+            if fn.op(head) == ops.PHI and not self.wish[head]:
+                self.wish[head] = self.add_column(found[0], found[1], found[2], found[3])
 
     def _only_carries(self, phi: Value, loop: Value) -> bool:
         fn = self.fn
