@@ -43,8 +43,8 @@ class Code:
         if len(page) == 0:
             # The readable range may start or end inside the page.
             word = self.memory.read(self.address + int(offset), 4)
-            return MISSING if word is None else i64(read_u32_le(word, 0))
+            return i64(MISSING) if word is None else i64(read_u32_le(word, 0))
         self._window = page
         self._start = start
         self._last = _PAGE - 4
-        return i64(read_u32_le(page, offset - start)) if offset - start <= self._last else MISSING
+        return i64(read_u32_le(page, offset - start)) if offset - start <= self._last else i64(MISSING)

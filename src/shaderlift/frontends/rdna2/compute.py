@@ -32,7 +32,7 @@ def lift_compute(program: Program, job: Job) -> tuple[Shader, Guest]:
     if _RSRC2 not in job.regs:
         shader.note(f"no {_RSRC2} in `regs`: all three workgroup and thread ids are loaded")
     rsrc1, rsrc2 = guest.register(_RSRC1, -1), guest.register(_RSRC2, _ALL_IDS)
-    wave = Wave(program, job, b, guest, DEFAULT_MODE if rsrc1 < 0 else mode_of(rsrc1))
+    wave = Wave(program, job, b, guest, i64(DEFAULT_MODE) if rsrc1 < 0 else mode_of(rsrc1))
     wave.vgpr_count = min(((rsrc1 & 63) + 1) * (256 // program.wave), 256)
     wave.lds_bytes = job.shared or (rsrc2 >> 15 & 511) * 512
     shader.workgroup = _workgroup(job, guest)

@@ -144,8 +144,8 @@ class Inst:
         self.clamp = False
         if opcode.takes_literal:
             self.literal = self._next()
-            self.src2 = self.src1 if opcode.literal_source == 1 else LITERAL
-            self.src1 = LITERAL if opcode.literal_source == 1 else self.src1
+            self.src2 = self.src1 if opcode.literal_source == 1 else i64(LITERAL)
+            self.src1 = i64(LITERAL) if opcode.literal_source == 1 else self.src1
         elif source < operands.DPP8 or source >= VGPR or opcode.sources == 0:
             return
         elif source == LITERAL:
@@ -162,7 +162,7 @@ class Inst:
         self.neg = f.SDWA_SRC0_NEG.of(word) | f.SDWA_SRC1_NEG.of(word) << 1
         self.abs = f.SDWA_SRC0_ABS.of(word) | f.SDWA_SRC1_ABS.of(word) << 1
         if self.opcode.format == opcodes.VOPC:
-            self.sdst = f.SDWA_SDST.of(word) if f.SDWA_HAS_SDST.of(word) else VCC
+            self.sdst = f.SDWA_SDST.of(word) if f.SDWA_HAS_SDST.of(word) else i64(VCC)
         else:
             self.clamp = f.SDWA_CLAMP.of(word) != 0
             self.omod = f.SDWA_OMOD.of(word)
@@ -188,7 +188,7 @@ class Inst:
         self.neg = f.VOP3_NEG.of(word)
         self.abs = f.VOP3_ABS.of(word)
         self.opsel = f.VOP3_OPSEL.of(word)
-        self.omod = 0 if opcode.format == opcodes.VOP3P else f.VOP3_OMOD.of(word)
+        self.omod = i64(0) if opcode.format == opcodes.VOP3P else f.VOP3_OMOD.of(word)
         self.clamp = f.VOP3_CLAMP.of(word) != 0
         if opcode.has_carry:
             self.sdst = f.VOP3_SDST.of(word)

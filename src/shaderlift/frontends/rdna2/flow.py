@@ -91,7 +91,7 @@ class _Explorer:
                 self.survey.note(inst)
             if opcodes.SOP2 <= inst.opcode.format <= opcodes.SOPC and not inst.opcode.is_move:
                 is_mask = inst.opcode.narrows_mask and inst.opcode.dst * 32 == program.wave and inst.src1 < ZERO
-                tested = inst.dst if is_mask else -1
+                tested = inst.dst if is_mask else i64(-1)
             elif tested == EXEC and role != opcodes.PLAIN:
                 tested = NULL  # EXEC may have changed since.
             offset += inst.size

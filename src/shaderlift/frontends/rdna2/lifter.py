@@ -100,7 +100,7 @@ class _Lifter:
             callees: dict[int, int] = {}
             for entry, times in calls.items():
                 for block in self.body(entry):
-                    size += times * (1 + (block.end - block.start) // 4) if depth else 0
+                    size += times * (1 + (block.end - block.start) // 4) if depth else i64(0)
                     if size > _MOST_INLINED or (depth and block.kind == ends.END):
                         return False
                     for target in block.targets if block.kind == ends.CALL else []:

@@ -9,6 +9,7 @@ A row is `mnemonic results:sources [processor]`, with the processor named if onl
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.tables import memory, scalar, vector
@@ -65,7 +66,7 @@ B128: Final = 14
 B256: Final = 15
 B512: Final = 16
 _LETTERS: Final = " ifshkplLdmuatqox"
-_DWORDS: Final = (0, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 3, 4, 8, 16)
+_DWORDS: Final = vec[i64]([0, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 3, 4, 8, 16])
 
 # What an opcode is to control flow and to the survey that precedes lifting.
 PLAIN: Final = 0

@@ -57,6 +57,6 @@ class Program:
         self.sets_mode = False
         self.has_calls = False
         self.unaligned: set[int] = set()  # Accesses that lifting has shown to be so.
-        self.lds_accesses: list[int] = []  # Offsets, with those of barriers.
-        self.holds_masks = vec[i64]([0] * 128)  # By scalar register: whether it may ever hold a lane mask.
+        self.lds_accesses: Final[list[int]] = []  # Offsets, with those of barriers.
+        self.holds_masks: Final = vec[i64]([0] * 128)  # By scalar register: whether it may ever hold a lane mask.
         self.spills: dict[int, list[int]] = {}  # By VGPR: the lanes that v_writelane names by a constant.

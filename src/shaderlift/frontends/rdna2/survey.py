@@ -13,7 +13,7 @@ from shaderlift.frontends.rdna2.program import Program
 
 def constant_lane(inst: Inst, wave: i64) -> i64:
     """The lane that a v_readlane or v_writelane names outright, or -1."""
-    return (inst.src1 - ZERO) & (wave - 1) if ZERO <= inst.src1 < MINUS_ONE else -1
+    return (inst.src1 - ZERO) & (wave - 1) if ZERO <= inst.src1 < MINUS_ONE else i64(-1)
 
 
 def swizzles_within_quads(pattern: i64) -> bool:
@@ -89,7 +89,7 @@ class Survey:
         elif inst.src0 < ZERO:
             self._moves.append(inst.dst << 8 | inst.src0)
         if program.wave == 32 and opcode.sources == 2 and (inst.src1 < ZERO or inst.src1 == MINUS_ONE):
-            self._moves.append(inst.dst << 8 | (EXEC if inst.src1 == MINUS_ONE else inst.src1))
+            self._moves.append(inst.dst << 8 | (i64(EXEC) if inst.src1 == MINUS_ONE else inst.src1))
 
     def _note_lane(self, inst: Inst) -> None:
         program = self.program

@@ -12,7 +12,7 @@ Parts = tuple[list[str], list[str]]  # Operands, which take commas, and modifier
 
 _SELECTS = ("BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD", "7")
 _UNUSED = ("UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE", "3")
-_OUTPUT_MODIFIERS = ([], ["mul:2"], ["mul:4"], ["div:2"])
+_OUTPUT_MODIFIERS: tuple[list[str], ...] = ([], ["mul:2"], ["mul:4"], ["div:2"])
 _DIMENSIONS = ("1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY")
 _COORDINATES = (1, 2, 3, 3, 2, 3, 3, 4)
 _GRADIENTS = (1, 2, 3, 2, 1, 2, 2, 2)
@@ -263,7 +263,7 @@ def _address_dwords(inst: Inst) -> int:
 def _image(inst: Inst) -> Parts:
     name, word = inst.opcode.name, inst.word
     is_ray = "_bvh" in name
-    channels = 4 if "gather4" in name else max(f.MIMG_DMASK.of(word).bit_count(), 1)
+    channels = 4 if "gather4" in name else max(int(f.MIMG_DMASK.of(word)).bit_count(), 1)
     data = ((channels + 1) // 2 if f.MIMG_D16.of(word) else channels) + f.MIMG_TFE.of(word)
     count, first = _address_dwords(inst), f.MIMG_VADDR.of(word)
     address = vgprs(first, 16 if count > 12 else count)

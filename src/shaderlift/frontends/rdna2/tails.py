@@ -58,7 +58,7 @@ def _merge(program: Program, inst: Inst, group: list[Block]) -> None:
             kept = block
     cuts: set[int] = set()
     for block in group:
-        length = -1 if block is kept else _common_tail(program, inst, block, kept)
+        length = i64(-1) if block is kept else _common_tail(program, inst, block, kept)
         if length > 0 or (length == 0 and block.kind == ends.BRANCH):
             cuts.add(kept.last - length)
             block.kind = ends.JUMP

@@ -6,6 +6,8 @@ the table entries and addresses that come from it.
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from shaderlift.frontends.rdna2 import fields as f
 from shaderlift.frontends.rdna2 import opcodes
 from shaderlift.frontends.rdna2 import program as ends
@@ -95,7 +97,7 @@ class Tracer:
         self.inst: Final = Inst(program.code)
         self._steps = 0
         self._states: dict[int, State] = {}
-        self._work: list[int] = []
+        self._work: Final[list[int]] = []
         self._blocks: Final[list[Block]] = []  # Those that end in s_setpc or s_swappc.
 
     def trace(self) -> list[int]:
@@ -204,7 +206,7 @@ class Tracer:
             slot = (VGPR + inst.dst) << 8 | constant_lane(inst, self.program.wave) & 0xFF
             _assign(state, slot, _operand(state, inst, inst.src0))
         elif opcode.result == opcodes.SCALAR:
-            lane = constant_lane(inst, self.program.wave) if opcode.role == opcodes.READS_LANE else -1
+            lane = constant_lane(inst, self.program.wave) if opcode.role == opcodes.READS_LANE else i64(-1)
             _assign(state, inst.dst, state.get(inst.src0 << 8 | lane) if lane >= 0 else None)
         elif opcode.role == opcodes.MASK_RESULT and not opcode.name.startswith("v_cmpx"):
             for part in range(self.program.wave // 32):

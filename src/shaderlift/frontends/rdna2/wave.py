@@ -30,7 +30,7 @@ DEFAULT_MODE: Final = 0x1C0  # Round to nearest, flush f32 denormals only, clamp
 DX10_CLAMP: Final = 0x100
 IEEE: Final = 0x200
 FP16_OVERFLOW: Final = 0x800000
-_ROUNDINGS: Final = (ops.NEAREST, ops.UPWARD, ops.DOWNWARD, ops.TOWARD_ZERO)
+_ROUNDINGS: Final = [ops.NEAREST, ops.UPWARD, ops.DOWNWARD, ops.TOWARD_ZERO]
 
 # How SCC follows from its two operands; it is only worked out if it is read.
 SCC_KNOWN: Final = 0
@@ -114,7 +114,7 @@ class Wave:
     def set_mode(self, mode: i64) -> None:
         if mode != self.mode:
             self.mode = mode
-            loose: i64 = ops.LOOSE if self.job.reduced else 0
+            loose: i64 = ops.LOOSE if self.job.reduced else i64(0)
             self.mode32 = _ROUNDINGS[mode & 3] | (ops.KEEP if mode & 0x30 else ops.FLUSH) | loose
             self.mode64 = _ROUNDINGS[mode >> 2 & 3] | (ops.KEEP if mode & 0xC0 else ops.FLUSH) | loose
 
@@ -175,7 +175,7 @@ class Wave:
                 raise self.refuse("a 64-bit operand starts at an odd scalar register")
             return self.sgpr(code), self.sgpr(code + 1)
         if code == operands.LITERAL:
-            return b.const(literal), b.const(-(literal >> 31) if signed else 0)
+            return b.const(literal), b.const(-(literal >> 31) if signed else i64(0))
         if operands.FIRST_FLOAT <= code <= operands.LAST_FLOAT:
             low = b.const(operands.INVERSE_TAU_LOW) if code == operands.LAST_FLOAT else ZERO
             return low, b.const(operands.DOUBLES[code - operands.FIRST_FLOAT])

@@ -17,7 +17,7 @@ from shaderlift.ir.resources import LOCAL
 from shaderlift.ir.rewrite import edge_index, edge_target
 from shaderlift.passes.masks import facts as f
 from shaderlift.passes.masks.facts import AGREED, KEPT, SCALAR, Facts
-from shaderlift.passes.masks.idle import IdleWalk
+from shaderlift.passes.masks.idle import IdleWalk, vote_of
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, UNSURE, VARYING, Truth
 
 _MOST_ROUNDS: Final = 16
@@ -100,10 +100,12 @@ class _AwakeWalk:
             for v in range(self.fn.size):
                 facts.truths[v] = facts.kinds[v] = facts.choices[v] = facts.doubts[v] = facts.known[v] = 0
                 if self.kept_more:  # What made a phi less than its entry may be gone.
-                    facts.verdicts[v] &= KEPT | f.BY_QUADS | f.CHANGES | f.NOT_SCALAR | f.DIVERGES
+                    facts.verdicts[v] &= ~(f.OPEN | f.INVALID)
             facts.truths[TRUE] = ALWAYS
             facts.culprits.clear()
             self.joins.clear()
+        if self.kept_more and self.idle is not None:
+            self.idle.forget_summaries()
         facts.settled = True
         self.is_first_round = self.kept_more = self.has_put_off = False
         self.path = ALWAYS
@@ -137,8 +139,10 @@ class _AwakeWalk:
             for position in range(fn.count(v)):
                 work = append(work, fn.arg(v, position))
         # The votes may be innocent, so they get another round.
-        for culprit in needed or culprits:
-            self._keep(culprit)
+        coarse = [vote for vote in culprits if fn.op(vote) == ops.VOTE_ANY and not facts.verdicts[vote] & f.IN_CONTEXT]
+        for culprit in needed or coarse or culprits:
+            facts.rule(culprit, f.IN_CONTEXT if coarse and not needed else KEPT)
+            self.kept_more = True
 
     def _truth(self, v: Value) -> Truth:
         return self.logic.given(self.facts.truths[v], self.path)
@@ -201,7 +205,7 @@ class _AwakeWalk:
             if traits & ops.ON_WAVE and facts.is_unneeded(v):
                 invalid = ALWAYS
             elif facts.is_observed(v, traits):
-                for position in range(fn.count(v) if invalid != NEVER else 0):
+                for position in range(fn.count(v) if invalid != NEVER else i64(0)):
                     self._require(fn.arg(v, position))
                 invalid = NEVER
             kind = self._own_kind(v, op, traits, kind)
@@ -211,7 +215,7 @@ class _AwakeWalk:
             self._set_truth(v, self._unsure_where(invalid, ALWAYS), kind)
         else:
             is_test = op == ops.IEQ and fn.is_const(fn.arg(v, 1))
-            truth = self._equals(fn.arg(v, 0), fn.arg(v, 1), _DEEPEST_SELECTOR) if is_test else _UNKNOWN
+            truth = self._equals(fn.arg(v, 0), fn.arg(v, 1), _DEEPEST_SELECTOR) if is_test else i64(_UNKNOWN)
             truth = self.logic.atom(0 if kind else VARYING) if truth == _UNKNOWN else self.logic.given(truth, self.path)
             self._set_truth(v, self._unsure_where(invalid, truth), kind)
 
@@ -221,8 +225,8 @@ class _AwakeWalk:
         if fn.op(v) == ops.SELECT and depth > 0 and not logic.exhausted:
             logic.spend(1)
             x = self._equals(fn.arg(v, 1), constant, depth - 1)
-            y = _UNKNOWN if x == _UNKNOWN else self._equals(fn.arg(v, 2), constant, depth - 1)
-            return _UNKNOWN if y == _UNKNOWN else logic.choose(self.facts.truths[fn.arg(v, 0)], x, y)
+            y = i64(_UNKNOWN) if x == _UNKNOWN else self._equals(fn.arg(v, 2), constant, depth - 1)
+            return i64(_UNKNOWN) if y == _UNKNOWN else logic.choose(self.facts.truths[fn.arg(v, 0)], x, y)
         if fn.op(v) != ops.PHI:
             return ALWAYS if v == constant else NEVER if fn.is_const(v) else _UNKNOWN
         edges = self.joins.get(fn.imm(v))
@@ -240,16 +244,16 @@ class _AwakeWalk:
     def _own_kind(self, v: Value, op: i64, traits: i64, of_operands: i64) -> i64:
         fn, shader = self.fn, self.facts.shader
         if traits & ops.PLACEHOLDER:
-            return of_operands if self.facts.placeholders.uniform >> fn.detail(v) & 1 else 0
+            return of_operands if self.facts.placeholders.uniform >> fn.detail(v) & 1 else i64(0)
         if op == ops.LOAD_INPUT:
             return _UNIFORM if shader.ports[fn.imm(v)].builtin == ports.WORKGROUP_ID else 0
         if op == ops.GLOBAL_LOAD or (op == ops.LOAD and shader.resources[fn.imm(v)].kind != LOCAL):
-            return 0 if fn.detail(v) & ops.VOLATILE else of_operands
+            return i64(0) if fn.detail(v) & ops.VOLATILE else of_operands
         if op == ops.SHUFFLE:
             return self.facts.kind(fn.arg(v, 1))
         if traits & ops.PER_LANE:
             return 0
-        return _UNIFORM if traits & ops.ON_WAVE else of_operands
+        return i64(_UNIFORM) if traits & ops.ON_WAVE else of_operands
 
     def _select(self, v: Value) -> None:
         facts, fn, logic = self.facts, self.fn, self.logic
@@ -262,13 +266,13 @@ class _AwakeWalk:
         if fn.type(v) == BOOL:
             self._set_truth(v, logic.choose(chooser, self._truth(x), self._truth(y)), scalar)
             return
-        agreed = 0 if logic.flags(chooser) & VARYING else facts.kind(x) & facts.kind(y) & AGREED
-        facts.kinds[v] = _UNIFORM if scalar else agreed
+        agreed = i64(0) if logic.flags(chooser) & VARYING else facts.kind(x) & facts.kind(y) & AGREED
+        facts.kinds[v] = i64(_UNIFORM) if scalar else agreed
         invalid = logic.choose(chooser, facts.truths[x], facts.truths[y])
         if logic.flags(chooser) & UNSURE:
             invalid = logic.or_(logic.exists(invalid, UNSURE), self._invalid(condition, self.path))
         invalid = logic.given(invalid, self.path)
-        facts.truths[v] = ALWAYS if logic.is_large(invalid) else invalid
+        facts.truths[v] = i64(ALWAYS) if logic.is_large(invalid) else invalid
 
     def _combine(self, v: Value, op: i64) -> None:
         facts, fn, logic = self.facts, self.fn, self.logic
@@ -289,7 +293,7 @@ class _AwakeWalk:
         own = self._truth(mask)
         doubt: Truth = NEVER
         if not facts.kind(mask) & SCALAR:
-            others = ALWAYS if facts.verdicts[v] & f.OPEN else logic.exists(logic.and_(self.path, own), VARYING)
+            others = i64(ALWAYS) if facts.verdicts[v] & f.OPEN else logic.exists(logic.and_(self.path, own), VARYING)
             doubt = logic.given(logic.without(others, logic.exists(own, UNSURE)), self.path)
         facts.doubts[v] = doubt
         self._set_truth(v, self._unsure_where(doubt, own), SCALAR)
@@ -354,7 +358,9 @@ class _AwakeWalk:
             self._send(v, construct)
             if op == ops.ELSE or op == ops.CASE:
                 chosen = (
-                    logic.atom(VARYING if construct.is_varying else 0) if op == ops.CASE and fn.count(v) else ALWAYS
+                    logic.atom(VARYING if construct.is_varying else 0)
+                    if op == ops.CASE and fn.count(v)
+                    else i64(ALWAYS)
                 )
                 self.path = logic.and_(construct.waiting, chosen)
                 construct.waiting = logic.without(construct.waiting, chosen)
@@ -385,9 +391,9 @@ class _AwakeWalk:
 
     def _condition(self, branch: Value, chooser: Value) -> Truth:
         facts, fn, logic = self.facts, self.fn, self.logic
-        negated = fn.op(chooser) == ops.NOT
-        vote = fn.arg(chooser, 0) if negated else chooser
-        doubt = logic.and_(self.path, facts.doubts[vote]) if fn.op(vote) == ops.VOTE_ANY else NEVER
+        vote = vote_of(fn, branch)
+        negated = vote != chooser
+        doubt = logic.and_(self.path, facts.doubts[vote])
         if doubt == NEVER or not self._require(fn.arg(vote, 0)):
             is_sure = self._require(chooser) if doubt == NEVER else False
             truth = logic.exists(logic.and_(self.path, facts.truths[chooser]), UNSURE)
@@ -397,7 +403,7 @@ class _AwakeWalk:
             self.has_put_off = True
             return logic.not_(own) if negated else own
         walker = self._walker()
-        if not walker.after_vote(branch, vote, negated, doubt):
+        if not walker.after_vote(branch, vote, doubt):
             self._keep(vote)
             return logic.atom(0)
         if walker.saw_derivatives and own > ALWAYS and not facts.verdicts[vote] & f.BY_QUADS:
@@ -430,7 +436,7 @@ class _AwakeWalk:
             self.loops[-1].is_scalar = False
         is_divergent = self._diverges(construct.exits, self.path) or self.facts.doubts[end] != NEVER
         logic.spend(fn.count(end))
-        for position in range(fn.count(end) if lanes != NEVER else 0):
+        for position in range(fn.count(end) if lanes != NEVER else i64(0)):
             if self.facts.uses[fn.arg(end, position)]:
                 self._merge(fn.arg(end, position), construct, is_loop, is_divergent)
 
@@ -465,7 +471,7 @@ class _AwakeWalk:
             agreed &= facts.kind(operand)
             only = operand if at == 0 or operand == only else NONE
         truth = logic.given(truth, self.path)
-        doubt = logic.given(facts.doubts[phi], self._lanes(edges)) if facts.doubts[phi] else NEVER
+        doubt = logic.given(facts.doubts[phi], self._lanes(edges)) if facts.doubts[phi] else i64(NEVER)
         scalar: i64 = _UNIFORM if self._is_scalar(phi, construct) else 0
         # What a loop's atoms say holds for one trip, and lanes leave on different trips.
         if is_loop and doubt != NEVER:
@@ -476,7 +482,7 @@ class _AwakeWalk:
                 truth = logic.atom(logic.flags(truth) | (VARYING if is_divergent and not scalar else 0))
             self._set_truth(phi, self._unsure_where(doubt, truth), scalar)
             return
-        facts.truths[phi] = ALWAYS if is_stale or logic.is_large(truth) else logic.or_(truth, doubt)
+        facts.truths[phi] = i64(ALWAYS) if is_stale or logic.is_large(truth) else logic.or_(truth, doubt)
         is_copy = only != NONE and (only < construct.opener or not is_loop)
         facts.kinds[phi] = scalar if scalar or (is_divergent and not is_copy) else agreed
         if is_copy and doubt == NEVER:
@@ -490,8 +496,8 @@ class _AwakeWalk:
                 continue
             verdict, first = facts.verdicts[phi], fn.arg(phi, 0)
             kind = self._kind(first) & ~(SCALAR if verdict & f.NOT_SCALAR else 0)
-            kind = kind if kind & SCALAR or not verdict & f.DIVERGES else 0
-            invalid = ALWAYS if verdict & f.INVALID else self._invalid(first, self.path)
+            kind = kind if kind & SCALAR or not verdict & f.DIVERGES else i64(0)
+            invalid = i64(ALWAYS) if verdict & f.INVALID else self._invalid(first, self.path)
             if fn.type(phi) != BOOL:
                 facts.truths[phi], facts.kinds[phi] = invalid, kind
             elif verdict & (f.CHANGES | f.INVALID):

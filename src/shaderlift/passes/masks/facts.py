@@ -18,6 +18,7 @@ FIRST_LANE: Final = 1  # The detail of a LANE_BIT in a wave of one lane.
 KEPT: Final = 1  # It stays a wave op.
 OPEN: Final = 2  # Lanes that the lone program has elsewhere may take part in it.
 BY_QUADS: Final = 4  # It becomes a vote in the quad, so that derivatives under it have all four lanes.
+IN_CONTEXT: Final = 128  # A summary of its branch has proved too coarse.
 # For a phi at a loop's head, how it has proved to be less than what enters the loop:
 CHANGES: Final = 8
 NOT_SCALAR: Final = 16
@@ -59,12 +60,12 @@ class Facts:
         self.verdicts: vec[i64] = vec[i64]([0] * size)
         self.settled = False  # No verdict that this round has relied on has changed.
         # For a boolean, its function of the atoms. For other values, where the lone lane's may not be the wave's.
-        self.truths: vec[i64] = vec[i64]([0] * size)
-        self.kinds: vec[i64] = vec[i64]([0] * size)
+        self.truths: Final[vec[i64]] = vec[i64]([0] * size)
+        self.kinds: Final[vec[i64]] = vec[i64]([0] * size)
         self.choices: vec[i64] = vec[i64]([0] * size)
         self.truths[TRUE] = ALWAYS
         # For a vote, where the wave may go the other way. For a phi or its marker, where that shows.
-        self.doubts: vec[i64] = vec[i64]([0] * size)
+        self.doubts: Final[vec[i64]] = vec[i64]([0] * size)
         self.culprits: dict[int, list[int]] = {}  # The votes behind a phi's doubt.
         self.known: vec[i64] = vec[i64]([0] * size)  # TRUE or FALSE for a boolean that is constant in the lone program.
 
@@ -87,7 +88,7 @@ class Facts:
             self.settled = False
 
     def kind(self, v: Value) -> i64:
-        return SCALAR | AGREED if self.fn.op(v) <= ops.CONST else self.kinds[v]
+        return i64(SCALAR | AGREED) if self.fn.op(v) <= ops.CONST else self.kinds[v]
 
     def is_tainted(self, v: Value) -> bool:
         truth = self.truths[v]
@@ -100,7 +101,7 @@ class Facts:
             position = self.choices[v] - 1
             if position < 0 and fn.op(v) == ops.SELECT:
                 chosen = self.logic.given(self.truths[fn.arg(v, 0)], where)
-                position = 2 - chosen if chosen <= ALWAYS else -1
+                position = 2 - chosen if chosen <= ALWAYS else i64(-1)
             if position < 0:
                 break
             v = fn.arg(v, position)

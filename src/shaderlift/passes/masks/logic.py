@@ -17,6 +17,7 @@ ALWAYS: Final = 1
 # Flags of an atom. A function has those of the atoms that it depends on.
 VARYING: Final = 1  # Lanes may disagree on it.
 UNSURE: Final = 2  # The wave and the lone lane may disagree on it.
+WALKED: Final = 4  # It stands for something that happens on one of a vote's two ways.
 
 _LARGE: Final = 64
 _MOST_DEPTH: Final = 300
@@ -107,8 +108,8 @@ class Logic:
     def _choose(self, f: Truth, g: Truth, h: Truth, depth: i64) -> Truth:
         if f <= ALWAYS:
             return g if f else h
-        g = ALWAYS if g == f else g
-        h = NEVER if h == f else h
+        g = i64(ALWAYS) if g == f else g
+        h = i64(NEVER) if h == f else h
         if g == h or (g == ALWAYS and h == NEVER):
             return g if g == h else f
         key = f << 40 | g << 20 | h
@@ -124,7 +125,7 @@ class Logic:
 
     def _restrict(self, f: Truth, care: Truth, depth: i64) -> Truth:
         if f <= ALWAYS or care <= ALWAYS or f == care:
-            return ALWAYS if f == care and f != NEVER else f
+            return i64(ALWAYS) if f == care and f != NEVER else f
         key = f << 40 | care << 20 | _RESTRICT
         slot = self._slot(key)
         if self._cache[slot] == key:

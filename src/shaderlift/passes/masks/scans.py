@@ -33,7 +33,7 @@ _COMBINERS: Final[dict[int, tuple[tuple[int, ...], int]]] = {
     ops.FMAX: ((0xFF800000, 0x7FC00000), -1),
 }
 _JUNK: Final = -1  # In place of a set. It stays so through unions.
-_COUNTS_REPEATS: Final = (ops.IADD, ops.IMUL, ops.IXOR, ops.FADD, ops.FMUL)
+_COUNTS_REPEATS: Final[list[int]] = [ops.IADD, ops.IMUL, ops.IXOR, ops.FADD, ops.FMUL]
 
 
 @final

@@ -38,7 +38,7 @@ def _transfer(wave: Wave, inst: Inst, place: Place, data: list[Value]) -> None:
 
 def _global_place(wave: Wave, inst: Inst, low: Value, high: Value, offset: i64) -> Place:
     is_volatile = f.FLAT_GLC.of(inst.word) and not inst.opcode.variant & ATOMIC
-    return Place(wave, None, low, high, offset, ops.VOLATILE if is_volatile else 0)
+    return Place(wave, None, low, high, offset, ops.VOLATILE if is_volatile else i64(0))
 
 
 def _addressed(wave: Wave, inst: Inst) -> Place:
@@ -51,7 +51,7 @@ def _addressed(wave: Wave, inst: Inst) -> Place:
         )
     if not has_base and not inst.opcode.variant & BY_LANE:
         return _global_place(wave, inst, wave.vgpr(register), wave.vgpr(register + 1), offset)
-    low, high = wave.scalar_pair(base if has_base else NULL, 0, False)
+    low, high = wave.scalar_pair(base if has_base else i64(NULL), 0, False)
     index = b.shl(wave.lane_id(), b.const(2)) if inst.opcode.variant & BY_LANE else wave.vgpr(register)
     low, high = add64(b, low, high, index, ZERO)
     return _global_place(wave, inst, low, high, offset)

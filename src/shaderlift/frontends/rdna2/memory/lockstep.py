@@ -35,7 +35,7 @@ class History:
         kinds, writer = self.kinds, self.writer
         self.kinds |= other.kinds
         if other.writer != _NOBODY:
-            self.writer = other.writer if writer == _NOBODY or writer == other.writer else _SEVERAL
+            self.writer = other.writer if writer == _NOBODY or writer == other.writer else i64(_SEVERAL)
         return self.kinds != kinds or self.writer != writer
 
 
@@ -66,7 +66,7 @@ def histories(program: Program) -> dict[int, History]:
             if inst.opcode.role == opcodes.BARRIER:
                 left[block.start] = History(0, _NOBODY)
             elif _kinds(inst):
-                left[block.start] = History(_kinds(inst), inst.offset if _kinds(inst) & _WRITE else _NOBODY)
+                left[block.start] = History(_kinds(inst), inst.offset if _kinds(inst) & _WRITE else i64(_NOBODY))
         if block.kind == ends.CALL:
             left[block.start] = History(_READ | _WRITE, _SEVERAL)
     found = {block.start: History(0, _NOBODY) for block in program.blocks}

@@ -209,7 +209,7 @@ def _own_lds_place(wave: Wave, address: Value, offset: i64) -> Place:
     address = b.offset(address, offset)
     row = fn.bits(b.isub(address, b.shl(wave.lane_id(), b.const(2))))
     if wave.lds is None:
-        wave.lds = _array(wave, LOCAL, "lds", min(wave.lds_bytes, MAX_SHARED_BYTES) if wave.solo else 0)
+        wave.lds = _array(wave, LOCAL, "lds", min(wave.lds_bytes, MAX_SHARED_BYTES) if wave.solo else i64(0))
     if wave.solo and (row < 0 or row < wave.lds_bytes):
         if wave.lds_bytes <= 0:
             raise wave.refuse("uses LDS, and so needs its size in the job field `shared`")

@@ -45,7 +45,7 @@ def _places(wave: Wave, inst: Inst) -> list[Place]:
 
 def _data(wave: Wave, inst: Inst) -> list[list[Value]]:
     count = inst.opcode.data
-    second = access.read_vgprs(wave, f.DS_DATA1.of(inst.word), count if inst.opcode.sources == 3 else 0)
+    second = access.read_vgprs(wave, f.DS_DATA1.of(inst.word), count if inst.opcode.sources == 3 else i64(0))
     return [access.read_vgprs(wave, f.DS_DATA0.of(inst.word), count), second]
 
 

@@ -299,7 +299,7 @@ def move_relative(wave: Wave, inst: Inst) -> None:
             )
     for part in range(len(words)):
         chooser = to_offset if variant & WRITES_RELATIVE else ZERO
-        first, end = relative_range(wave, chooser, SGPR_COUNT - inst.dst - part if chooser != ZERO else 1)
+        first, end = relative_range(wave, chooser, SGPR_COUNT - inst.dst - part if chooser != ZERO else i64(1))
         for offset in range(first, end):
             register = inst.dst + part + offset
             wave.set_sgpr(register, b.select(b.ieq(chooser, b.const(offset)), words[part], wave.sgpr(register)))

@@ -88,7 +88,7 @@ def nothing(wave: Wave, inst: Inst) -> None:
 
 def barrier(wave: Wave, inst: Inst) -> None:
     if wave.has_workgroup():
-        wave.b.barrier(ops.WAIT_WORKGROUP | ops.ORDER_SHARED | (ops.ORDER_BUFFERS if wave.program.stores else 0))
+        wave.b.barrier(ops.WAIT_WORKGROUP | ops.ORDER_SHARED | (ops.ORDER_BUFFERS if wave.program.stores else i64(0)))
         wave.lds_history = 0
 
 
@@ -129,5 +129,5 @@ def get_register(wave: Wave, inst: Inst) -> None:
     place = f.SOP_IMMEDIATE.of(inst.word)
     if place & 63 != _MODE and place & 63 != _MEMORY_BASES:
         raise wave.refuse("only MODE and SH_MEM_BASES can be read; the others describe AMD's hardware")
-    bits = wave.mode if place & 63 == _MODE else SHARED_APERTURE | PRIVATE_APERTURE >> 16
+    bits = wave.mode if place & 63 == _MODE else i64(SHARED_APERTURE | PRIVATE_APERTURE >> 16)
     wave.set_sgpr(inst.dst, wave.b.const(bits >> (place >> 6 & 31) & ((2 << (place >> 11)) - 1)))

@@ -82,7 +82,7 @@ def classes(wave: Wave, inst: Inst) -> None:
     else:
         low, bits = pair(wave, inst, 0) if kind == opcodes.F64 else (ZERO, operands.word(wave, inst, 0))
         bits = b.masked(bits, sign - 1) if inst.abs & 1 else bits
-        bits = b.ior(b.ixor(bits, b.const(sign if inst.neg & 1 else 0)), b.as_integer(b.ine(low, ZERO)))
+        bits = b.ior(b.ixor(bits, b.const(sign if inst.neg & 1 else i64(0))), b.as_integer(b.ine(low, ZERO)))
     size, infinity = b.masked(bits, sign - 1), sign - normal
     is_negative = b.ule(b.const(sign), bits)
     mask = source(wave, inst, 1)

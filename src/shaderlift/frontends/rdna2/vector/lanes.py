@@ -18,7 +18,7 @@ from shaderlift.ir.ops import FALSE, NONE, ONE, TRUE, U32, ZERO
 
 _IDENTITY: Final = 0xE4  # A quad pattern has two bits for each lane's source.
 # Differences of two quad patterns, minuend << 8 | subtrahend, as the op and its detail.
-_DERIVATIVES: Final = {
+_DERIVATIVES: Final[dict[int, tuple[int, int]]] = {
     0x5500: (ops.DDX, ops.COARSE),
     0xAA00: (ops.DDY, ops.COARSE),
     0xF5A0: (ops.DDX, ops.FINE),

@@ -151,7 +151,7 @@ def _scaled(wave: Wave, inst: Inst, v: Value, kind: i64) -> Value:
     if not inst.omod or wave.mode & (IEEE | (_KEEPS_OUTPUTS if kind == F32 else _KEEPS_OUTPUTS << 2)):
         return v
     b, mode = wave.b, mode_for(wave, kind)
-    v = b.fmul(v, number(b, v, -1 if inst.omod == 3 else inst.omod), mode)
+    v = b.fmul(v, number(b, v, i64(-1) if inst.omod == 3 else inst.omod), mode)
     return b.fadd(v, b.zero(b.fn.type(v)), mode & ~ops.ROUNDING)  # It never gives -0.
 
 
