@@ -13,32 +13,29 @@ from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
 
+_DEEPEST_SUM: Final = 8
 _MOST_TERMS: Final = 32
 
 
 def is_aligned(wave: Wave, address: Value, size: i64) -> bool:
-    fn, origin = wave.fn, wave.b.origin
-    if origin in wave.program.unaligned:
+    if len(wave.program.unaligned) > 0 and wave.b.origin in wave.program.unaligned:
         return False
-    terms = vec[i64]([address])
-    pointers: i64 = 0
-    for _ in range(_MOST_TERMS):
-        if not len(terms):
-            break
-        terms, term = pop(terms)
-        op = fn.op(term)
-        if not fn.ones(term) & size - 1:
-            continue
-        if op == ops.IADD or op == ops.ISUB:
-            terms = append(append(terms, fn.arg(term, 0)), fn.arg(term, 1))
-        elif _is_number(op):
-            return False
-        elif op == ops.PHI and fn.op(fn.imm(term)) == ops.LOOP:
-            wave.moving_pointers.append((origin, term, size))
-            terms = append(terms, fn.arg(term, 0))
-        else:
-            pointers += 1
-    return pointers <= 1
+    return _unknown_terms(wave, address, size, _DEEPEST_SUM) <= 1
+
+
+def _unknown_terms(wave: Wave, term: Value, size: i64, depth: i64) -> i64:
+    """How many terms of a sum may not be multiples of the size. One that cannot be a pointer counts twice."""
+    fn = wave.fn
+    op = fn.op(term)
+    if not fn.ones(term) & size - 1:
+        return 0
+    if (op == ops.IADD or op == ops.ISUB) and depth > 0:
+        count = _unknown_terms(wave, fn.arg(term, 1), size, depth - 1)
+        return count if count > 1 else count + _unknown_terms(wave, fn.arg(term, 0), size, depth - 1)
+    if op == ops.PHI and fn.op(fn.imm(term)) == ops.LOOP and depth > 0:
+        wave.moving_pointers.append((wave.b.origin, term, size))
+        return max(_unknown_terms(wave, fn.arg(term, 0), size, depth - 1), 1)
+    return 2 if _is_number(op) else 1
 
 
 def _is_number(op: i64) -> bool:

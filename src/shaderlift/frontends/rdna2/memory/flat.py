@@ -37,7 +37,7 @@ def _transfer(wave: Wave, inst: Inst, place: Place, data: list[Value]) -> None:
 
 
 def _global_place(wave: Wave, inst: Inst, low: Value, high: Value, offset: i64) -> Place:
-    is_volatile = f.FLAT_GLC.of(inst.word) and not inst.opcode.variant & ATOMIC
+    is_volatile = f.FLAT_GLC.of(inst.word) != 0 and not inst.opcode.variant & ATOMIC
     return Place(wave, None, low, high, offset, ops.VOLATILE if is_volatile else i64(0))
 
 

@@ -114,7 +114,8 @@ def absolute(wave: Wave, inst: Inst) -> None:
 def compare(wave: Wave, inst: Inst) -> None:
     b, variant = wave.b, inst.opcode.variant
     if inst.opcode.type0 == opcodes.B64:
-        (low, high), (other_low, other_high) = pair(wave, inst, 0), pair(wave, inst, 1)
+        low, high = pair(wave, inst, 0)
+        other_low, other_high = pair(wave, inst, 1)
         if other_low == ZERO and other_high == ZERO and _is_vote(wave, inst):
             equal = b.not_(wave.any(wave.mask_bit(inst.src0)))
         else:

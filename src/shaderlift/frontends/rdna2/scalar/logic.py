@@ -82,7 +82,8 @@ def binary(wave: Wave, inst: Inst) -> None:
     if _is_mask_wide(wave, inst):
         _combine(wave, inst, inst.dst, inst.src1)
         return
-    (low, high), (other_low, other_high) = pair(wave, inst, 0), pair(wave, inst, 1)
+    low, high = pair(wave, inst, 0)
+    other_low, other_high = pair(wave, inst, 1)
     variant = inst.opcode.variant
     high = _words(wave.b, variant, high, other_high) if inst.opcode.dst == 2 else ZERO
     wave.kept = ops.NONE
@@ -91,7 +92,8 @@ def binary(wave: Wave, inst: Inst) -> None:
 
 def save_exec(wave: Wave, inst: Inst) -> None:
     b, variant = wave.b, inst.opcode.variant
-    (low, high), bit = _exec(wave, inst), wave.active()
+    low, high = _exec(wave, inst)
+    bit = wave.active()
     if inst.opcode.dst * 32 == wave.size:
         _combine(wave, inst, EXEC, EXEC)
     else:
@@ -102,7 +104,8 @@ def save_exec(wave: Wave, inst: Inst) -> None:
             wave.set_sgpr(EXEC + 1, new_high)
         wave.defer_scc(SCC_NONZERO, new_low, new_high if inst.opcode.dst == 2 else ZERO)
     if variant & WRITES_NEW:
-        (low, high), bit = _exec(wave, inst), wave.active()
+        low, high = _exec(wave, inst)
+        bit = wave.active()
     _write(wave, inst, bit, low, high)
 
 
