@@ -40,13 +40,13 @@ class Code:
     """A slot is the number of a 64-bit word, counted from the start of the instructions."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
+        self.program: Final = program
         self.data = program.code
         self.start = program.start
         self.slots: i64 = min(max(len(self.data) - self.start, 0) >> 3, _MOST_SLOTS)
-        self.forms: list[Form | None] = [None] * (self.slots + 2)
+        self.forms: Final[list[Form | None]] = [None] * (self.slots + 2)
         # Nonzero where a jump lands.
-        self.landings = vec[i64]([0] * (self.slots + 2))
+        self.landings: Final = vec[i64]([0] * (self.slots + 2))
         self.count: i64 = 0
 
     def offset(self, slot: i64) -> i64:
@@ -92,4 +92,4 @@ class Code:
         slot = address >> 3
         if slot & 3 == 0:
             slot += 1
-        return slot if slot < self.slots else NOWHERE
+        return slot if slot < self.slots else i64(NOWHERE)

@@ -28,7 +28,7 @@ def _float_source(t: Thread, i: Instruction) -> Value:
     v = double_b(t, i) if width == _BITS64 else source_b(t, i)
     if width == _BITS16:
         # An immediate stands for both halves.
-        v = t.b.half(v, 0 if i.form.b_form == F.FORM_PLAIN else i.get(F.B_PART))
+        v = t.b.half(v, i64(0) if i.form.b_form == F.FORM_PLAIN else i.get(F.B_PART))
     elif i.flag(F.B_PART):
         raise t.refusal("a half is selected from a source that is not a pair of them")
     return with_signs(t, i, v, F.ABS_B, F.NEG_B)

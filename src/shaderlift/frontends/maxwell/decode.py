@@ -23,17 +23,17 @@ class Form:
         pattern, template = ROWS[number]
         self.number = number
         self.mnemonic = template.partition(" ")[0].partition("<")[0].partition(".")[0].partition("(")[0]
-        self.pieces = parse_template(template)
+        self.pieces: Final = parse_template(template)
         # The conditions on the bits below the opcode.
         self.mask: i64 = 0
         self.match: i64 = 0
         # For each field: mask << 16 | constant << 8 | present << 6 | lowest bit.
-        self.places = vec[i64]([0] * fields.FIELD_COUNT)
+        self.places: Final = vec[i64]([0] * fields.FIELD_COUNT)
         # For each field, bits of the word of which one is set unless the field is 0.
-        self.nonzero = vec[i64]([0] * fields.FIELD_COUNT)
+        self.nonzero: Final = vec[i64]([0] * fields.FIELD_COUNT)
         # For each small field with reserved values: a bit for each of those << 16 | mask << 8 | lowest bit.
         self.reserved = vec[i64]()
-        self.with_reserved_values: list[Item] = []  # The items that do not fit that.
+        self.with_reserved_values: Final[list[Item]] = []  # The items that do not fit that.
         self._place(Bits("GUARD@16:4"))
         for condition in pattern.split()[1:]:
             self._fix(condition)

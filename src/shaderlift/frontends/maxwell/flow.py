@@ -40,16 +40,16 @@ class Frame:
         self.callee = callee
         self.return_block: i64 = NOWHERE
         # The blocks after the calls that come back into this copy. The first has the number 1.
-        self.reentries: list[int] = []
+        self.reentries: Final[list[int]] = []
 
 
 @final
 class Flow:
     def __init__(self, code: Code, job: Job) -> None:
-        self.code = code
+        self.code: Final = code
         self.targets = Targets(code, job)
         self.flags_read = decode_reachable(code, self.targets)
-        self.graph = Graph()
+        self.graph: Final = Graph()
         # For each block.
         self.starts = vec[i64]()
         self.ends = vec[i64]()
@@ -128,7 +128,7 @@ class Flow:
         else:
             target = self.targets.of_jump(slot, i)
             # Compilers end code with a branch to itself, which only a killed pixel or a trapped thread comes to.
-            taken = NOWHERE if target == slot and not conditional else self._block_at(target, stack)
+            taken = i64(NOWHERE) if target == slot and not conditional else self._block_at(target, stack)
         if conditional:
             self.endings[block] = TESTS
             if taken == NOWHERE:

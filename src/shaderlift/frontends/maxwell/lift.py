@@ -10,7 +10,7 @@ from shaderlift.frontends.maxwell.code import CONDITION_ALWAYS, GUARD_ALWAYS, Co
 from shaderlift.frontends.maxwell.decode import Instruction, form_of_row
 from shaderlift.frontends.maxwell.flags import condition
 from shaderlift.frontends.maxwell.flow import Flow
-from shaderlift.frontends.maxwell.handlers import HANDLER_OF_ROW
+from shaderlift.frontends.maxwell.handlers import lift_instruction
 from shaderlift.frontends.maxwell.lockstep import waits_of
 from shaderlift.frontends.maxwell.memory import LOCAL_WINDOW, SHARED_WINDOW
 from shaderlift.frontends.maxwell.operands import source_a
@@ -62,9 +62,9 @@ def _attempt(program: Program, job: Job, lessons: Lessons) -> Shader | None:
 @final
 class _Lifter(BlockLifter):
     def __init__(self, t: Thread, flow: Flow) -> None:
-        self.t = t
-        self.flow = flow
-        self.i = Instruction(form_of_row(0), 0)
+        self.t: Final = t
+        self.flow: Final = flow
+        self.i: Final = Instruction(form_of_row(0), 0)
         self.waits = waits_of(flow) if t.program.stage == "cs" else set()
         self.call_stack: Resource | None = None
         self.call_depth: i64 = -1
@@ -82,10 +82,10 @@ class _Lifter(BlockLifter):
                     t.end_guard()
                     b.wave_barrier(ORDER_SHARED)
                 t.guard_by(i.get(F.GUARD))
-                if form.may_read_flags and form.mnemonic == "KIL" and i.get(F.CONDITION) != CONDITION_ALWAYS:
+                if i.has(F.CONDITION) and form.mnemonic == "KIL" and i.get(F.CONDITION) != CONDITION_ALWAYS:
                     t.guard_with(self._guard_and_condition(i))
                 if t.guard != FALSE:
-                    HANDLER_OF_ROW[form.number](t, i)
+                    lift_instruction(t, i)
             slot = following(slot)
         t.end_guard()
         ending = flow.endings[block]

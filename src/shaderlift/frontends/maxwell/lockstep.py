@@ -33,9 +33,9 @@ def waits_of(flow: Flow) -> set[int]:
         slot = flow.starts[block]
         while slot != flow.ends[block]:
             form = code.forms[slot]
-            kind: i64 = 0 if form is None else form.sharing
+            kind: i64 = i64(0) if form is None else form.sharing
             if kind == F.SHARING_BARRIER:
-                last = 0 if code.instruction(slot).get(F.GUARD) == GUARD_ALWAYS else last
+                last = i64(0) if code.instruction(slot).get(F.GUARD) == GUARD_ALWAYS else last
             elif kind == F.SHARING_FENCE:
                 last |= _FENCED_LOAD if last & F.SHARING_LOAD else 0
             elif kind != 0:

@@ -49,7 +49,7 @@ _INVALIDATE: Final = 5
 
 def _size(i: Instruction) -> i64:
     code = i.get(F.SIZE)
-    return 1 << (code >> 1) if code < 4 else 16 if code == 7 else 1 << (code - 2)
+    return 1 << (code >> 1) if code < 4 else i64(16) if code == 7 else 1 << (code - 2)
 
 
 def _is_signed(i: Instruction) -> bool:
@@ -181,8 +181,8 @@ def _atomic(t: Thread, i: Instruction, at: Address, number: i64) -> None:
         memory.atomic(t, at, _atomic_kind(t, i.get(F.MODE), number), wide, register, operand)
         return
     b, wide, zero = t.b, i.flag(F.WIDE), i.get(F.ZERO)
-    expected = RZ if zero == 2 else operand
-    new = RZ if zero == 1 else operand if zero == 2 else operand + 1 + i.get(F.WIDE)
+    expected = i64(RZ) if zero == 2 else operand
+    new = i64(RZ) if zero == 1 else operand if zero == 2 else operand + 1 + i.get(F.WIDE)
     if not i.flag(F.STORES_ONLY):
         memory.atomic(t, at, ops.ATOMIC_COMPARE_EXCHANGE, wide, register, new, expected)
         return
@@ -201,7 +201,7 @@ def lift_atom(t: Thread, i: Instruction) -> None:
 
 def lift_atoms(t: Thread, i: Instruction) -> None:
     number = i.get(F.TYPE)
-    _atomic(t, i, _address(t, i, SHARED, 4), _S64 if number == 3 else number)
+    _atomic(t, i, _address(t, i, SHARED, 4), i64(_S64) if number == 3 else number)
 
 
 def lift_membar(t: Thread, i: Instruction) -> None:

@@ -33,7 +33,7 @@ def write_predicates(t: Thread, i: Instruction, p: Value) -> None:
 
 def write_truth(t: Thread, i: Instruction, p: Value) -> None:
     b = t.b
-    write_integer(t, i, b.select(combined(t, i, p), b.const(_ONE_AS_FLOAT if i.flag(F.BF) else ALL_BITS), ZERO))
+    write_integer(t, i, b.select(combined(t, i, p), b.const(i64(_ONE_AS_FLOAT) if i.flag(F.BF) else ALL_BITS), ZERO))
 
 
 def lift_mov(t: Thread, i: Instruction) -> None:

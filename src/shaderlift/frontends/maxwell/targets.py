@@ -27,17 +27,17 @@ class JumpTable:
         self.bank = bank
         self.first = first
         self.length = length
-        self.entries: list[int] = []
-        self.slots: list[int] = []
+        self.entries: Final[list[int]] = []
+        self.slots: Final[list[int]] = []
 
 
 @final
 class Targets:
     def __init__(self, code: Code, job: Job) -> None:
-        self.code = code
-        self.job = job
+        self.code: Final = code
+        self.job: Final = job
         self.tables: dict[int, JumpTable] = {}
-        self.banks_read: list[str] = []
+        self.banks_read: Final[list[str]] = []
         self._entries_read: i64 = 0
 
     def of_jump(self, slot: i64, i: Instruction) -> i64:
@@ -63,7 +63,7 @@ class Targets:
         if load != slot and (source.get(F.SIZE) != _WORD_SIZE or source.flag(F.MODE)):
             raise TranslationError("the jump table is not a plain array of words", self.code.offset(slot))
         table = JumpTable(source.get(F.BANK), source.signed(F.OFFSET), self._length(load, source.get(F.A)))
-        self._read(slot, table, slot * 8 + 8 + (0 if load == slot else i.signed(F.OFFSET)))
+        self._read(slot, table, slot * 8 + 8 + (i64(0) if load == slot else i.signed(F.OFFSET)))
         self.tables[slot] = table
         return table
 
@@ -149,13 +149,13 @@ class Targets:
             i = self.code.instruction(slot)
             if i.has(F.D) and i.get(F.D) == register and i.form.mnemonic not in _STORES:
                 runs = i.get(F.GUARD) == GUARD_ALWAYS or i.get(F.GUARD) == guard
-                return slot if runs and i.form.mnemonic == mnemonic else NOWHERE
+                return slot if runs and i.form.mnemonic == mnemonic else i64(NOWHERE)
         return NOWHERE
 
 
 def _immediate(i: Instruction) -> i64:
     """The second source if it is an immediate that is not negative, or else -1."""
-    return i.get(F.IMM) if i.form.b_form == F.FORM_INT20 and not i.flag(F.IMM_SIGN) else -1
+    return i.get(F.IMM) if i.form.b_form == F.FORM_INT20 and not i.flag(F.IMM_SIGN) else i64(-1)
 
 
 def _signed(word: i64) -> i64:

@@ -17,7 +17,7 @@ Text in parentheses is left out while each item in it is at rest: RZ, PT, 0, or 
 Bits that a row does not mention do not matter. Every form has a guard predicate unless its pattern fixes `GUARD`.
 """
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -53,7 +53,7 @@ class Item:
             self.choices = choices.split(",")
         else:
             text, _, self.style = text.partition(" ")
-        self.parts = [Bits(part) for part in text.split("+")]
+        self.parts: Final = [Bits(part) for part in text.split("+")]
         self.width: i64 = 0
         for part in self.parts:
             self.width += part.width
