@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from shaderlift.errors import TranslationError
-from shaderlift.frontends.ampere.decoder import KEY_COUNT, Instruction, forms
+from shaderlift.frontends.ampere.decoder import KEY_COUNT, Instruction, first_form
 from shaderlift.frontends.ampere.syntax_text import instruction_text
 
 # No scoreboards, a stall of one cycle, and the warp kept.
@@ -22,7 +22,12 @@ MEANINGFUL_BITS = 102
 
 
 def all_forms():
-    return [form for key in range(KEY_COUNT) for form in forms(key)]
+    found = []
+    for form in map(first_form, range(KEY_COUNT)):
+        while form:
+            found.append(form)
+            form = form.next
+    return found
 
 
 def place(word, fields, value):

@@ -99,7 +99,7 @@ def lift_i2f(t: Thread, i: Instruction) -> None:
     else:
         if size != _WORD:
             x = b.field(x, i.get(F.SOURCE_PART) * (8 << size), 8 << size, signed)
-        x = b.to_float(x, signed, direction if size == _WORD else 0, kind)
+        x = b.to_float(x, signed, direction if size == _WORD else i64(0), kind)
     # An integer that an f32 cannot hold is far past the largest half, so rounding twice does no harm.
     _write_float(t, i, b.round_half(x, direction) if i.get(F.RESULT_SIZE) == _SHORT else x)
 

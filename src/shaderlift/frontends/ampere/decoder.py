@@ -30,7 +30,7 @@ class Form:
         self.uniform_guard = (self.uniform and self.operation != operations.VOTE) or self.opcode == _S2UR
         self.wide: i64 = wide_kind(self.opcode, self.layout)
         self.swapped = is_swapped(self.layout)
-        self.tokens: list[Token] = tokens(template, self.opcode, self.layout)
+        self.tokens: Final[list[Token]] = tokens(template, self.opcode, self.layout)
         named = [token.fields[0] for token in self.tokens if token.fields]
         # The field of the register that it writes, or -1.
         self.result: i64 = fields.URD if fields.URD in named else fields.RD if fields.RD in named else -1
@@ -38,8 +38,16 @@ class Form:
         self.choices = vec[i64]()
         # Pairs of a field and the value that it must have, or the complement of one that it must not.
         self.required = vec[i64]()
+        # The same for fields of the high word, where most are, all at once.
+        self.high_mask: i64 = 0
+        self.high_bits: i64 = 0
+        self.next: Form | None = None  # With the same key.
         for token in self.tokens:
-            if token.required >= 0:
+            if token.required >= 0 and token.fields[0] & 0xFF >= 64:
+                position = (token.fields[0] & 0xFF) - 64
+                self.high_mask |= ((2 << (token.fields[0] >> 8)) - 1) << position
+                self.high_bits |= token.required << position
+            elif token.required >= 0:
                 self.required = append(append(self.required, token.fields[0]), token.required)
             elif token.forbidden >= 0:
                 self.required = append(append(self.required, token.fields[0]), ~token.forbidden)
@@ -55,16 +63,23 @@ class Form:
             self.choices = append(self.choices, allowed)
 
 
-_FORMS: Final[list[list[Form] | None]] = [None] * KEY_COUNT
+_FIRST_FORMS: Final[list[Form | None]] = [None] * KEY_COUNT
+_NOP: Final = Form(0x918, "NOP", "NOP")
 
 
-def forms(key: i64) -> list[Form]:
-    """The forms with these twelve opcode bits and, above them, bit 91."""
-    known = _FORMS[key]
-    if known is None:
-        known = [Form(key, operation, template) for operation, template in templates(key & 0x1FF, key >> 9)]
-        _FORMS[key] = known
-    return known
+def first_form(key: i64) -> Form | None:
+    """The first of the forms with these twelve opcode bits and, above them, bit 91."""
+    form = _FIRST_FORMS[key]
+    return _read_forms(key) if form is None else form
+
+
+def _read_forms(key: i64) -> Form | None:
+    first: Form | None = None
+    for operation, template in reversed(templates(key & 0x1FF, key >> 9)):
+        form = Form(key, operation, template)
+        form.next, first = first, form
+    _FIRST_FORMS[key] = first
+    return first
 
 
 @final
@@ -72,13 +87,13 @@ class Instruction:
     """A cursor over the code: one object stands for each instruction in turn."""
 
     def __init__(self, code: bytes, start: i64) -> None:
-        self.code = code
+        self.code: Final = code
         # Where the first instruction is. Branch targets and jump tables count from here.
         self.start = start
         self.offset: i64 = start
         self.low: i64 = 0
         self.high: i64 = 0
-        self.form: Form = forms(0x918)[0]
+        self.form: Form = _NOP
         # The form of each instruction that can run, once the flow is known, and what `facts.py` has found in them.
         self.reached: list[Form | None] = []
         self.facts: i64 = -1
@@ -105,10 +120,12 @@ class Instruction:
 
     def try_decode(self, offset: i64) -> bool:
         self.load(offset)
-        for form in forms((self.low & 0xFFF) | ((self.high >> 15) & 0x1000)):
-            if self._fits(form):
+        form = first_form((self.low & 0xFFF) | ((self.high >> 15) & 0x1000))
+        while form is not None:
+            if self.high & form.high_mask == form.high_bits and self._fits(form):
                 self.form = form
                 return True
+            form = form.next
         return False
 
     def decode(self, offset: i64) -> Form:

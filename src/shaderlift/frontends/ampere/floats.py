@@ -135,7 +135,7 @@ def lift_fchk(t: Thread, i: Instruction) -> None:
 
 def half_source(t: Thread, i: Instruction) -> Value:
     """The one half in B's place."""
-    part: i64 = 0 if i.form.wide == IMMEDIATE else i.get(F.SOURCE_PART)
+    part: i64 = i64(0) if i.form.wide == IMMEDIATE else i.get(F.SOURCE_PART)
     return modified(t, t.b.half(wide(t, i), part), wide_flag(i, F.ABS_B), wide_flag(i, F.NEG_B))
 
 

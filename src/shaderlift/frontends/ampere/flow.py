@@ -48,8 +48,8 @@ class Routine:
         self.ends = vec[i64]()
         # What a block does after its instructions: an ending, or CONDITIONAL for a test.
         self.actions = vec[i64]()
-        self.graph = Graph()
-        self.callees: list[int] = []
+        self.graph: Final = Graph()
+        self.callees: Final[list[int]] = []
         self.length: i64 = 0
 
     def add_block(self, start: i64, end: i64) -> i64:
@@ -65,8 +65,8 @@ class Flow:
         self.i = i = Instruction(program.code, program.start)
         count = min(max(len(program.code) - program.start, 0) // INSTRUCTION_BYTES, 16 * MAX_INSTRUCTIONS)
         i.reached = [None] * count
-        self.marks = vec[i64]([0] * (count + 1))
-        self.program = program
+        self.marks: Final = vec[i64]([0] * (count + 1))
+        self.program: Final = program
         self.tables: JumpTables | None = None
         self.cases: dict[int, dict[int, int]] = {}
         self.length: i64 = 0
@@ -74,7 +74,7 @@ class Flow:
         # Subroutines that call themselves, or one that does. Among them a call is a jump, and a return a switch.
         self.recursive: set[int] = set()
         self._pending = vec[i64]([0])
-        self._entries: list[int] = []
+        self._entries: Final[list[int]] = []
 
     def explore(self) -> None:
         """Decodes all that can run, into `i.reached`."""

@@ -60,7 +60,7 @@ def _operand(t: Thread, i: Instruction, place: i64, lane: i64, allows_abs: bool 
         word, swizzle, absolute, negated = t.reg(i.get(F.RA)), i.get(F.SWIZZLE_A), i.flag(F.ABS_A), i.flag(F.NEG_A)
     elif place == _PLACE_B:
         word, absolute, negated = wide(t, i), wide_flag(i, F.ABS_B), wide_flag(i, F.NEG_B)
-        swizzle = 0 if i.form.wide == IMMEDIATE else i.get(F.SWIZZLE_B)
+        swizzle = i64(0) if i.form.wide == IMMEDIATE else i.get(F.SWIZZLE_B)
     else:
         word, swizzle = t.reg(i.get(F.RC)), i.get(F.SWIZZLE_C)
         absolute, negated = i.flag(F.HALF_ABS_C), i.flag(F.HALF_NEG_C)

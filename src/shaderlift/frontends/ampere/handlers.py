@@ -11,6 +11,7 @@ from shaderlift.frontends.ampere import (
     integers,
     matrices,
     memory,
+    operations,
     surfaces,
     textures,
     warp,
@@ -40,3 +41,34 @@ _KNOWN: Final = {
 }
 
 HANDLERS: Final[list[Handler]] = [_KNOWN.get(operation, refuse) for operation in range(OPERATION_COUNT)]
+
+
+def lift_instruction(t: Thread, i: Instruction) -> None:
+    """The commonest operations are called by name, which is several times quicker than through the table."""
+    operation = i.form.operation
+    if operation == operations.FFMA:
+        floats.lift_ffma(t, i)
+    elif operation == operations.FMUL:
+        floats.lift_fmul(t, i)
+    elif operation == operations.FADD:
+        floats.lift_fadd(t, i)
+    elif operation == operations.IMAD:
+        integers.lift_imad(t, i)
+    elif operation == operations.IADD3:
+        integers.lift_iadd3(t, i)
+    elif operation == operations.LOP3:
+        bits.lift_lop3(t, i)
+    elif operation == operations.SHF:
+        bits.lift_shf(t, i)
+    elif operation == operations.MOV:
+        bits.lift_mov(t, i)
+    elif operation == operations.IMAD_WIDE:
+        integers.lift_imad_wide(t, i)
+    elif operation == operations.ISETP:
+        integers.lift_isetp(t, i)
+    elif operation == operations.LDG:
+        memory.lift_ldg(t, i)
+    elif operation == operations.STG:
+        memory.lift_stg(t, i)
+    else:
+        HANDLERS[operation](t, i)

@@ -41,7 +41,7 @@ class _Sum:
     """A sum of words, and whether it has carried at least once, and twice."""
 
     def __init__(self, b: Builder, counts_twice: bool) -> None:
-        self.b = b
+        self.b: Final = b
         self.counts_twice = counts_twice
         self.total: Value = ZERO
         self.once: Value = FALSE

@@ -24,9 +24,9 @@ _SHIFT_BY_TWO: Final = 2
 @final
 class JumpTables:
     def __init__(self, program: Program) -> None:
-        self.program = program
-        self.i = Instruction(program.code, program.start)
-        self.banks_read: list[str] = []
+        self.program: Final = program
+        self.i: Final = Instruction(program.code, program.start)
+        self.banks_read: Final[list[str]] = []
         self._entries_read: i64 = 0
         self._others: set[int] | None = None
 
@@ -43,7 +43,7 @@ class JumpTables:
         data = self.program.c1 if bank == 1 else self.program.c2
         if f"c{bank}" not in self.banks_read:
             self.banks_read.append(f"c{bank}")
-        length = self._length(uniform) if stride == 4 else 0
+        length = self._length(uniform) if stride == 4 else i64(0)
         targets: dict[int, int] = {}
         count: i64 = 0
         while count < length or not length:
@@ -77,7 +77,7 @@ class JumpTables:
         if not self._find_writer(i.get(F.RA), False) or i.form.operation != operations.IMNMX:
             return 0
         clamps = i.form.wide == IMMEDIATE and i.get(F.PP) == PT and not i.flag(F.SIGNED)
-        return i.get(F.IMMEDIATE) + 1 if clamps else 0
+        return i.get(F.IMMEDIATE) + 1 if clamps else i64(0)
 
     def _find_writer(self, register: i64, uniform: bool) -> bool:
         """Moves back to the last instruction to write the register; false unless that runs whenever this one does."""

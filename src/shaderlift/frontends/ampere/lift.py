@@ -7,7 +7,8 @@ from mypy_extensions import i64
 from shaderlift.frontends.ampere import fields as F
 from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.flow import CALLS, CONDITIONAL, ENDING, EXITS, RETURNS, SWITCHES, Flow, Routine
-from shaderlift.frontends.ampere.handlers import HANDLERS
+from shaderlift.frontends.ampere.handlers import lift_instruction
+from shaderlift.frontends.ampere.host_matrices import use_host_matrices
 from shaderlift.frontends.nvidia.program import Program, load
 from shaderlift.frontends.nvidia.stage import Lessons
 from shaderlift.frontends.nvidia.thread import Thread
@@ -32,6 +33,8 @@ def lift(code: bytes, job: Job) -> Shader:
     while True:
         shader = _attempt(program, flow, job, lessons)
         if shader is not None:
+            if job.cooperative_matrix:
+                use_host_matrices(shader, job)
             return shader
 
 
@@ -57,9 +60,9 @@ class _Lifter(BlockLifter):
     """Of the main program, or of one call of a subroutine, which returns to the instruction `return_site`."""
 
     def __init__(self, t: Thread, flow: Flow, routine: Routine, return_site: i64, depth: i64) -> None:
-        self.t = t
-        self.flow = flow
-        self.routine = routine
+        self.t: Final = t
+        self.flow: Final = flow
+        self.routine: Final = routine
         self.return_site = return_site
         self.depth = depth
 
@@ -77,7 +80,7 @@ class _Lifter(BlockLifter):
             else:
                 t.guard_by(i.get(F.GUARD))
             if t.guard != FALSE:
-                HANDLERS[form.operation](t, i)
+                lift_instruction(t, i)
             place += 1
         t.end_guard()
         if action < CALLS:

@@ -241,7 +241,7 @@ def _constant_word(t: Thread, i: Instruction, index: Value, offset: i64) -> Valu
     b, layout = t.b, i.form.layout
     if layout == _BINDLESS_LOAD or (layout == _BINDLESS_FIXED and i.form.opcode == _FIXED_CONSTANT):
         return bindless_constant(t, i.get(F.URA), b.offset(index, offset))
-    mode: i64 = 0 if i.form.uniform else i.get(F.BANK_MODE)
+    mode: i64 = i64(0) if i.form.uniform else i.get(F.BANK_MODE)
     if mode == 0:
         return t.constant_at(i.get(F.BANK), index, offset)
     if mode == _LINEAR:

@@ -24,10 +24,10 @@ class Bases:
     """Numbers the bases as they are met. One is known by its bank's resource and the index of its low word."""
 
     def __init__(self, shader: Shader) -> None:
-        self.shader = shader
+        self.shader: Final = shader
         self.banks = vec[i64]()
         self.words = vec[i64]()
-        self.buffers: list[Resource | None] = []
+        self.buffers: Final[list[Resource | None]] = []
         abi = shader.guest.get("abi", "")
         self.is_cuda = abi == "cuda"
         # In these ABIs a base is the start of a buffer. Elsewhere it is any pointer, and may point into one.
@@ -43,9 +43,9 @@ class Bases:
         row, word = fn.bits(fn.arg(load, 1)), fn.bits(fn.arg(load, 2))
         if row < 0:
             is_part = word == part or (word < 0 and part == 1)
-            return self._of_table(fn, bank, fn.arg(load, 1), part) if is_part and bank.bank == 0 else 0
+            return self._of_table(fn, bank, fn.arg(load, 1), part) if is_part and bank.bank == 0 else i64(0)
         first: i64 = _CUDA_PARAMETERS if self.is_cuda and bank.bank == 0 else 0
-        return self._one(bank, row * 4 + word - part, part) if word >= 0 and row * 4 + word - part >= first else 0
+        return self._one(bank, row * 4 + word - part, part) if word >= 0 and row * 4 + word - part >= first else i64(0)
 
     def _one(self, bank: Resource, word: i64, adding: i64) -> i64:
         one: i64 = 1

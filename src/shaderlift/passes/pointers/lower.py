@@ -1,6 +1,6 @@
 """The pass: plans each function, and then splices the new accesses in, or rewrites it if they need control flow."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -56,9 +56,9 @@ class _Rewrite(Rewriter):
     def __init__(self, memory: Memory, plan: Plan) -> None:
         super().__init__(memory.shader, plan.fn)
         self.needs = plan.needs
-        self.accesses = Accesses(memory, plan, self.b)
+        self.accesses: Final = Accesses(memory, plan, self.b)
         self.offsets = self.accesses.offsets
-        self.keys = self.accesses.keys
+        self.keys: Final = self.accesses.keys
 
     def run(self) -> Function:
         self.accesses.rewriter = self

@@ -21,8 +21,8 @@ class Plan:
     """Lowers the counts in `uses`, so that the rewrite skips the carry chains."""
 
     def __init__(self, fn: Function, bases: Bases, uses: vec[i64], most_buffers: i64) -> None:
-        self.fn = fn
-        self.uses = uses
+        self.fn: Final = fn
+        self.uses: Final = uses
         self.needs = vec[i64]([0] * fn.size)
         self.work = vec[i64]()
         self.bound: i64 = BASES  # The bases that get a binding.
@@ -65,7 +65,7 @@ class Plan:
     def targets(self, access: Value) -> i64:
         """The set of bases that it may go to, or 0 if it takes the address map."""
         found = self.high.bases_of(self.fn.arg(access, 1))
-        return found if found == self.low.bases_of(self.fn.arg(access, 0)) and not found & ~self.bound else 0
+        return found if found == self.low.bases_of(self.fn.arg(access, 0)) and not found & ~self.bound else i64(0)
 
     def _fit(self, accesses: vec[i64], most_buffers: i64) -> None:
         """On a host with few storage buffers, the address map takes one and serves the accesses that do not fit."""

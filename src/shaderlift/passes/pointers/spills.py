@@ -19,7 +19,7 @@ _MOST_LEVELS: Final = 16
 @final
 class Spills:
     def __init__(self, shader: Shader, fn: Function) -> None:
-        self.fn = fn
+        self.fn: Final = fn
         # By resource and word, in the order of the code.
         self.stores: dict[int, list[int]] = {}
         # The words that other kinds of store may reach.

@@ -33,13 +33,13 @@ class Trace:
 
     def __init__(self, fn: Function, bases: Bases, high: bool, pointers: i64) -> None:
         """`pointers` is the set of bases that count as such."""
-        self.fn = fn
-        self.bases = bases
+        self.fn: Final = fn
+        self.bases: Final = bases
         self.high = high
         self.pointers = pointers
-        self.kinds = vec[i64]([0] * fn.size)
+        self.kinds: Final = vec[i64]([0] * fn.size)
         # One more than the scope around all the accesses that a value leads to; 0 if it leads to none.
-        self.contexts = vec[i64]([0] * fn.size)
+        self.contexts: Final = vec[i64]([0] * fn.size)
         self.pending = vec[i64]()
         self.goes_back = False  # A value depends on a later one.
         self.spills: Spills | None = None
@@ -76,7 +76,7 @@ class Trace:
     def bases_of(self, v: Value) -> i64:
         """The set of bases of which the value is always one plus an offset; else 0."""
         kind = self.kinds[v]
-        return 0 if kind & (OFFSET | UNKNOWN) else kind & BASES
+        return i64(0) if kind & (OFFSET | UNKNOWN) else kind & BASES
 
     def chosen(self, v: Value) -> i64:
         """The operand that a select or phi has whenever it matters, as its condition also guards the access; or -1."""
@@ -155,7 +155,13 @@ class Trace:
             if v == ZERO:
                 return NULL
             # A few carries or borrows that the compiler has summed. Any more is the high word of a fixed address.
-            return OFFSET if fn.imm(v) <= 3 else OFFSET | BACKWARD if fn.imm(v) >= ALL_BITS - 3 else self._opaque()
+            return (
+                i64(OFFSET)
+                if fn.imm(v) <= 3
+                else i64(OFFSET | BACKWARD)
+                if fn.imm(v) >= ALL_BITS - 3
+                else self._opaque()
+            )
         kind: i64 = 0
         if op == ops.SELECT or op == ops.PHI:
             only = self.chosen(v)
@@ -165,7 +171,7 @@ class Trace:
             return kind
         if op == ops.ISUB:
             subtracted = kinds[fn.arg(v, 1)]
-            return UNKNOWN if subtracted & BASES else _sum(kinds[fn.arg(v, 0)], subtracted | BACKWARD)
+            return i64(UNKNOWN) if subtracted & BASES else _sum(kinds[fn.arg(v, 0)], subtracted | BACKWARD)
         if op == ops.SHUFFLE or op == ops.READ_FIRST:
             return self._measured(kinds[fn.arg(v, 0)])
         if op == ops.LOAD:
@@ -191,7 +197,7 @@ class Trace:
     def _measured(self, kind: i64) -> i64:
         """A value whose offset is found by subtracting its base, which must therefore be known."""
         bases = kind & BASES
-        return UNKNOWN if bases & (bases - 1) else kind
+        return i64(UNKNOWN) if bases & (bases - 1) else kind
 
 
 def _sum(x: i64, y: i64) -> i64:
