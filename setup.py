@@ -1,6 +1,7 @@
 """Compiles the translator with mypyc. Everything else about the package is in pyproject.toml."""
 
 import os
+import re
 import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ def extensions() -> list:
     sources = sorted(path.as_posix() for path in PACKAGE.rglob("*.py") if is_compiled(path))
     found = mypycify(sources, opt_level="2", debug_level="0", multi_file=True, group_name="shaderlift")
     shared = found[0]
+    check_final_tuples(shared.sources)
     shared.sources = joined(shared.sources)
     if sys.platform != "win32":
         # Link-time optimisation inlines the IR's accessors across modules, if their error paths do not count.
@@ -37,6 +39,13 @@ def extensions() -> list:
         shared.extra_compile_args = [*shared.extra_compile_args, "-flto", *inlining]
         shared.extra_link_args = [*shared.extra_link_args, "-flto=auto" if sys.platform == "linux" else "-flto"]
     return found
+
+
+def check_final_tuples(sources: list[str]) -> None:
+    """mypyc 2.5 inverts its test of whether a `Final` tuple of i64 has been set, and then raises NameError."""
+    inverted = re.compile(r'!= -113 && PyErr_Occurred\(\)\)\) goto \w+;\s+\S+, "value for final name \\"(\w+)')
+    if names := {name for source in sources for name in inverted.findall(Path(source).read_text("utf-8"))}:
+        sys.exit(f"error: mypyc miscompiles these tuples; make them lists: {', '.join(sorted(names))}")
 
 
 def joined(sources: list[str]) -> list[str]:

@@ -91,6 +91,7 @@ class Job:
         self.subgroup_stages: list[str] = _ALL_STAGES
         self.fused_fma: bool = True
         self.denormals: list[int] = _ALL_WIDTHS
+        self.keeps_doubles: bool = False
         self.flush_denormals: str = "unasked"
         self.float_controls: bool = True
         self.softfloat64: bool = False
@@ -101,6 +102,7 @@ class Job:
         self.formatless_reads: bool = True
         self.barycentrics: bool = True  # These two are used only by a shader that cannot do without them.
         self.mesh_shaders: bool = True
+        self.narrow_storage: bool = False
         self.device_address: bool = False
         self.cooperative_matrix: bool = False
 

@@ -368,6 +368,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "subgroup_stages": _stages,
     "fused_fma": _flag,
     "denormals": _widths,
+    "keeps_doubles": _flag,
     "flush_denormals": _one_of("unasked asked never"),
     "float_controls": _flag,
     "softfloat64": _flag,
@@ -378,6 +379,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "formatless_reads": _flag,
     "barycentrics": _flag,
     "mesh_shaders": _flag,
+    "narrow_storage": _flag,
     "device_address": _flag,
     "cooperative_matrix": _flag,
 }

@@ -18,6 +18,7 @@ from shaderlift.ir.liveness import liveness
 from shaderlift.ir.rewrite import edge_index, edge_target
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.tables.atomics import updated
+from shaderlift.ir.tables.ieee import Mode
 from shaderlift.ir.tables.ops import ROWS
 
 UNSPECIFIED = 0xBAADF00D  # What "some value" is here, so that relying on one shows.
@@ -209,6 +210,9 @@ class _Subgroup:
             return [self._input(self.shader.ports[imm].builtin, fn.detail(v), lane) for lane in active]
         if op == ops.CLOCK:
             return [(next(self.clock), 0)] * len(active)
+        if op == ops.MATRIX_FMA:
+            _multiply_matrices(self.memory[imm][0][rows[1][0] :], fn.detail(v))
+            return [0] * len(active)
         if ops.LOAD_UNIFORM <= op <= ops.BUFFER_SIZE:
             return [self._access(op, imm, fn.detail(v), *row) for row in zip(active, *rows, strict=True)]
         if op >= ops.LANE_ID:
@@ -240,6 +244,9 @@ class _Subgroup:
             return len(words)
         if op == ops.LOAD_UNIFORM:
             word = 4 * word + rest[0]
+        elif op == ops.STORE_NARROW:
+            word, shift = divmod(8 * kind * word, 32)
+            op, rest = ops.STORE_BITS, (rest[0] << shift, (256**kind - 1) << shift)
         if word + (op == ops.ATOMIC64) >= len(words):
             return (0, 0) if op == ops.ATOMIC64 else 0
         before = words[word]
@@ -255,6 +262,17 @@ class _Subgroup:
             words[word], words[word + 1] = after & _MASK, after >> 32
             return before, high
         return before
+
+
+def _multiply_matrices(words: Words, detail: int) -> None:
+    depth, single, half = detail & ~ops.MATRIX_SINGLES, Mode(32, 0), Mode(16, 0)
+    halves = words.cast("B").cast("H")
+    result, sums = (single, words[ops.MATRIX_SUMS :]) if depth != detail else (half, halves[2 * ops.MATRIX_SUMS :])
+    for row, column in itertools.product(range(16), range(8)):
+        total = result.read(sums[8 * row + column])
+        for k in range(depth):
+            total += half.read(halves[depth * row + k]) * half.read(halves[2 * ops.MATRIX_B + depth * column + k])
+        sums[8 * row + column] = result.write(total)
 
 
 def _across(fn: Function, v: int, columns: list[Column], lanes: Lanes, first: int, size: int) -> Column:

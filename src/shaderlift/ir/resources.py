@@ -14,7 +14,8 @@ IMAGE: Final[i64] = 5
 SHARED: Final[i64] = 6
 LOCAL: Final[i64] = 7
 TABLE: Final[i64] = 8  # Constant words that are part of the shader.
-KIND_NAMES: Final = ("uniform", "storage", "texture", "combined", "sampler", "image", "shared", "local", "table")
+ADDRESSED: Final[i64] = 9  # The host's memory. An op's element is a device address, as two parts.
+KIND_NAMES: Final = ("uniform", "storage", "texture", "combined", "sampler", "image")
 _DESCRIPTORS: Final = [
     "uniform_buffer",
     "storage_buffer",

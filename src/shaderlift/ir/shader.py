@@ -35,6 +35,7 @@ class Shader:
         self.depth_bound = ""  # `greater` or `less`: how written depth compares with the fragment's own.
         self.vertex_block = False  # Position, point size and the distances are output as one block.
         self.scalar_inputs = False  # Inputs are loaded a component at a time, for callers that retype them.
+        self.uses_matrices = False  # MATRIX_FMA.
         self.zero_locals = False
         self.relies_on_robust_buffers = False  # Bounds checks were left to the host.
         self.loads_past_buffers = False  # A load whose result is not used may be out of range.
@@ -44,6 +45,7 @@ class Shader:
         # Set by the passes that lower for a host. Float widths are a sum of 16, 32 and 64.
         self.subgroup: i64 = 0
         self.kept_denormals: i64 = 0
+        self.assumed_denormals: i64 = 0  # Kept by the host although the module cannot ask.
         self.flushed_denormals: i64 = 0
         self.needs_fused_fma = False
         self.needs_flushing = False

@@ -3,7 +3,7 @@
 from shaderlift.ir import ops
 from shaderlift.ir.function import Function
 from shaderlift.ir.ops import BOOL, F32, F64, NONE, PARTS, U32, VOID
-from shaderlift.ir.resources import IMAGE, LOCAL, SHARED, STORAGE
+from shaderlift.ir.resources import ADDRESSED, IMAGE, LOCAL, SHARED, STORAGE
 from shaderlift.ir.rewrite import edge_index, edge_target
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.tables.ops import ROWS
@@ -96,6 +96,8 @@ class _Verifier:
         if letters == "*":
             self.check_variadic(v, operands)
             return
+        if row.traits & ops.ON_RESOURCE and self.shader.resources[fn.imm(v)].kind == ADDRESSED:
+            letters = "p" + letters[1:]
         self.require(len(operands) == len(letters), v, f"needs {len(letters)} operands")
         widths = {_width(fn.type(v))} if result in "xa" and row.op != ops.EXTRACT else set()
         for letter, operand in zip(letters, operands, strict=True):
@@ -108,7 +110,7 @@ class _Verifier:
             resource = self.shader.resources[fn.imm(v)]
             self.require(bool(operands[0]) == (resource.array != 1), v, "needs an element exactly if on an array")
             if row.traits & ops.WRITES:
-                self.require(resource.kind in (STORAGE, IMAGE, SHARED, LOCAL), v, "writes what is read-only")
+                self.require(resource.kind in (STORAGE, IMAGE, SHARED, LOCAL, ADDRESSED), v, "writes what is read-only")
         if row.traits & ops.ON_PORT:
             port = self.shader.ports[fn.imm(v)]
             self.require(fn.detail(v) < port.components, v, "has no such component")

@@ -86,7 +86,7 @@ class _Lowering(Rewriter):
             b.store(memory, word, b.ior(b.iand(b.load(memory, word), b.inot(mask)), b.iand(bits, mask)))
         elif memory.kind == res.SHARED:
             b.call(self._shared_store(memory), [word, bits, mask])
-        else:
+        elif not (self.job.narrow_storage and _store_natively(b, memory, element, word, bits, mask)):
             _replace_bits(b, memory, element, word, bits, mask)
 
     def _shared_store(self, memory: Resource) -> Function:
@@ -133,7 +133,7 @@ class _Lowering(Rewriter):
     def _atomic64(self, v: Value, memory: Resource) -> Value:
         b = self.b
         element, word = self.operand(v, 0), self.operand(v, 1)
-        if memory.kind == res.STORAGE and not self.job.int64:
+        if memory.kind != res.SHARED and memory.kind != res.LOCAL and not self.job.int64:
             raise TranslationError("a 64-bit atomic needs a host with `int64`", self.old.origin(v))
         if memory.kind == res.LOCAL:
             before_low, before_high = self._update_pair(v, memory, 0)
@@ -207,6 +207,23 @@ class _Lowering(Rewriter):
         return b.select(replaces, x, low), b.select(replaces, y, high)
 
 
+def _store_natively(b: Builder, memory: Resource, element: Value, word: Value, bits: Value, mask: Value) -> bool:
+    """If the mask is plainly that of an aligned byte or of an aligned pair."""
+    fn = b.fn
+    shift: Value = ZERO
+    if fn.op(mask) == ops.SHL:
+        mask, shift = fn.arg(mask, 0), fn.arg(mask, 1)
+    elif fn.bits(mask) > 0:
+        shift = b.find_lsb(mask)
+        mask = b.shr(mask, shift)
+    size: i64 = 1 if fn.bits(mask) == 0xFF else 2
+    if fn.bits(mask) != (1 << 8 * size) - 1 or fn.ones(shift) & ~(32 - 8 * size):
+        return False
+    index = b.iadd(b.imul(word, b.const(4 // size)), b.udiv(shift, b.const(8 * size)))
+    b.emit(ops.STORE_NARROW, ops.VOID, element, index, b.shr(bits, shift), memory.index, size)
+    return True
+
+
 def _replace_bits(b: Builder, memory: Resource, element: Value, word: Value, bits: Value, mask: Value) -> None:
     """By compare-and-swap, since with an AND and an OR two stores to one byte could leave a mix of both."""
     guess = b.temporary(b.load(memory, word, element))
@@ -249,4 +266,4 @@ def _float_result(b: Builder, kind: i64, before: Value, operand: Value) -> Value
     return b.fadd(before, operand, ops.FLUSH if kind == ops.ATOMIC_FADD_FLUSH else ops.KEEP)
 
 
-_INTEGER_OPS: Final = (ops.IADD, ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.IAND, ops.IOR, ops.IXOR)
+_INTEGER_OPS: Final = [ops.IADD, ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.IAND, ops.IOR, ops.IXOR]

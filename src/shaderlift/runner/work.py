@@ -20,6 +20,8 @@ IMAGE_TYPES = ("1d", "1darray", "2d", "2darray", "3d", "cube", "cubearray")
 class Buffer:
     data: bytes = field(repr=False)
     name: str = ""
+    links: Sequence[tuple[int, Buffer]] = ()
+    """The offsets of 64-bit numbers to which a buffer's device address is to be added."""
 
 
 class Level(NamedTuple):
@@ -322,7 +324,7 @@ class Device(Protocol):
         """The job's `target`, and those of its host fields that the device answers when asked."""
 
     def probed_fields(self) -> dict[str, object]:
-        """`fused_fma`, `denormals` and `flush_denormals`, which only running a shader can tell."""
+        """The fields on `fma` and denormals, which only running a shader can tell."""
 
     def run(self, passes: Sequence[Pass], read: Sequence[Resource]) -> Results:
         """Runs the passes in order, each seeing all that the earlier ones wrote, and reads resources back."""

@@ -138,8 +138,13 @@ class ImageWriter(MemoryWriter):
         operands = vec[i64]([self._image(v, image), self.vector(self.fn.arg(v, 1), U32)])
         if texel:
             operands = append(operands, texel)
+        mask = spv.ImageOperandsSample if image.multisampled else i64(0)
+        if self.m.vulkan_memory_model and image.kind == res.IMAGE:
+            mask |= spv.ImageOperandsNonPrivateTexel
+        if mask:
+            operands = append(operands, mask)
         if image.multisampled:
-            operands = append(append(operands, spv.ImageOperandsSample), self.value(sample or ops.ZERO, U32))
+            operands = append(operands, self.value(sample or ops.ZERO, U32))
         return operands
 
     def _read(self, v: Value, image: Resource, plain: i64, sparse: i64, operands: vec[i64], size: i64) -> None:
@@ -163,7 +168,7 @@ class ImageWriter(MemoryWriter):
         address = self.op3(spv.OpImageTexelPointer, pointer, self._pointer(image, element), coordinates, sample)
         self.mark_non_uniform(address, image, element)
         expected = self.value(fn.arg(v, 4), kind) if fn.arg(v, 4) else i64(0)
-        old = self.atomic(fn.detail(v), kind, address, spv.ScopeDevice, self.value(fn.arg(v, 3), kind), expected)
+        old = self.atomic(fn.detail(v), kind, address, self.device_scope(), self.value(fn.arg(v, 3), kind), expected)
         self.define_part(v, old, 0, 1, kind)
 
     def _write_query(self, v: Value, op: i64, image: Resource) -> None:

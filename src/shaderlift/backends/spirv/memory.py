@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.backends.spirv import grammar as spv
-from shaderlift.backends.spirv.module import U64, Module, pair, put2, put3, put4, word
+from shaderlift.backends.spirv.module import F16, U8, U16, U64, Module, pair, put, put2, put3, put4, size_of, word
 from shaderlift.backends.spirv.tables.instructions import ATOMICS
 from shaderlift.backends.spirv.values import ID_MASK, ValueWriter, unlowered
 from shaderlift.backends.spirv.variables import Variables, storage_of
@@ -17,6 +17,8 @@ from shaderlift.ir.ops import F32, U32
 from shaderlift.ir.resources import Resource
 
 _ROW_SLOTS: Final = 128
+_BY_ROWS: Final = spv.CooperativeMatrixLayoutRowMajorKHR
+_BY_COLUMNS: Final = spv.CooperativeMatrixLayoutColumnMajorKHR
 
 
 class MemoryWriter(ValueWriter):
@@ -94,17 +96,64 @@ class MemoryWriter(ValueWriter):
         self.mark_non_uniform(address, buffer, element)
         self.define(v, F32, self.op1(spv.OpLoad, m.type(F32), address))
 
-    def _word_pointer(self, v: Value, memory: Resource) -> i64:
-        element = self.fn.arg(v, 0)
-        address = self.chain(
-            self.m.pointer(storage_of(memory), U32),
-            self.variables.resources[memory.index],
-            self.element(memory, element),
-            self.m.uint(0) if memory.kind == res.STORAGE else i64(0),
-            self.value(self.fn.arg(v, 1), U32),
-        )
+    def _pointer_into(self, memory: Resource, element: Value, scalar: i64, index: i64) -> i64:
+        m, variables = self.m, self.variables
+        pointer = m.pointer(storage_of(memory), scalar)
+        if memory.kind == res.ADDRESSED:
+            block = self.op1(spv.OpBitcast, variables.addressed_block(memory, scalar), self.vector(element, U32))
+            return self.chain(pointer, block, 0, m.uint(0), index)
+        if memory.kind != res.STORAGE:
+            return self.chain(pointer, variables.resources[memory.index], 0, 0, index)
+        address = self.chain(pointer, variables.view(memory, scalar), self.element(memory, element), m.uint(0), index)
         self.mark_non_uniform(address, memory, element)
         return address
+
+    def _word_pointer(self, v: Value, memory: Resource) -> i64:
+        return self._pointer_into(memory, self.fn.arg(v, 0), U32, self.value(self.fn.arg(v, 1), U32))
+
+    def _store(self, memory: Resource, scalar: i64, address: i64, stored: i64) -> None:
+        if memory.kind == res.ADDRESSED:
+            put4(self.out, spv.OpStore, address, stored, self._access() | spv.MemoryAccessAligned, size_of(scalar))
+        elif self._access() and memory.kind <= res.SHARED:
+            put3(self.out, spv.OpStore, address, stored, self._access())
+        else:
+            put2(self.out, spv.OpStore, address, stored)
+
+    def _load_word(self, memory: Resource, address: i64) -> i64:
+        if memory.kind == res.ADDRESSED:
+            return self.op3(spv.OpLoad, self.m.type(U32), address, self._access() | spv.MemoryAccessAligned, 4)
+        if self._access() and memory.kind <= res.SHARED:
+            return self.op2(spv.OpLoad, self.m.type(U32), address, self._access())
+        return self.op1(spv.OpLoad, self.m.type(U32), address)
+
+    def _access(self) -> i64:
+        """In Vulkan's memory model a barrier orders only the accesses that say so."""
+        return spv.MemoryAccessNonPrivatePointer if self.m.vulkan_memory_model else i64(0)
+
+    def device_scope(self) -> i64:
+        return spv.ScopeQueueFamily if self.m.vulkan_memory_model else spv.ScopeDevice
+
+    def _write_matrix_fma(self, v: Value, memory: Resource) -> None:
+        m, detail = self.m, self.fn.detail(v)
+        m.require(spv.CapabilityCooperativeMatrixKHR)
+        depth, sums = detail & ~ops.MATRIX_SINGLES, F32 if detail & ops.MATRIX_SINGLES else F16
+        start, subgroup = self.value(self.fn.arg(v, 1), U32), m.uint(spv.ScopeSubgroup)
+        matrices = vec[i64]()
+        for scalar, rows, columns, use, layout, offset, stride in (
+            (F16, 16, depth, spv.CooperativeMatrixUseMatrixAKHR, _BY_ROWS, 0, depth // 2),
+            (F16, depth, 8, spv.CooperativeMatrixUseMatrixBKHR, _BY_COLUMNS, ops.MATRIX_B, depth // 2),
+            (sums, 16, 8, spv.CooperativeMatrixUseMatrixAccumulatorKHR, _BY_ROWS, ops.MATRIX_SUMS, 2 * size_of(sums)),
+        ):
+            shape = (m.type(scalar), subgroup, m.uint(rows), m.uint(columns), m.uint(use))
+            matrix = m.declared((spv.OpTypeCooperativeMatrixKHR, *shape))
+            address = self._pointer_into(
+                memory, ops.NONE, U32, self.op2(spv.OpIAdd, m.type(U32), start, m.uint(offset))
+            )
+            operands = vec[i64]([address, m.uint(layout), m.uint(stride), self._access()])
+            matrices = append(matrices, self.op_many(spv.OpCooperativeMatrixLoadKHR, matrix, operands))
+        result = self.op_many(spv.OpCooperativeMatrixMulAddKHR, matrix, matrices)
+        operands = vec[i64]([address, result, m.uint(layout), m.uint(stride), self._access()])
+        put(self.out, spv.OpCooperativeMatrixStoreKHR, operands)
 
     def write_memory(self, v: Value, op: i64) -> None:
         fn, m = self.fn, self.m
@@ -114,20 +163,28 @@ class MemoryWriter(ValueWriter):
         if op > ops.BUFFER_SIZE or op == ops.STORE_BITS:
             raise unlowered(op)
         memory = self.shader.resources[fn.imm(v)]
-        scope = spv.ScopeWorkgroup if memory.kind == res.SHARED else spv.ScopeDevice
-        volatile = fn.detail(v) & ops.VOLATILE != 0 and memory.kind <= res.SHARED
+        scope = spv.ScopeWorkgroup if memory.kind == res.SHARED else self.device_scope()
+        volatile = fn.detail(v) & ops.VOLATILE != 0 and memory.kind != res.LOCAL and memory.kind != res.TABLE
         if op == ops.LOAD:
             address = self._word_pointer(v, memory)
             if volatile:
                 self.define(v, U32, self.op3(spv.OpAtomicLoad, m.type(U32), address, m.uint(scope), m.uint(0)))
             else:
-                self.define(v, U32, self.op1(spv.OpLoad, m.type(U32), address))
+                self.define(v, U32, self._load_word(memory, address))
         elif op == ops.STORE:
             address, stored = self._word_pointer(v, memory), self.value(fn.arg(v, 2), U32)
             if volatile:
                 put4(self.out, spv.OpAtomicStore, address, m.uint(scope), m.uint(0), stored)
             else:
-                put2(self.out, spv.OpStore, address, stored)
+                self._store(memory, U32, address, stored)
+        elif op == ops.STORE_NARROW:
+            scalar = U8 if fn.detail(v) == 1 else U16
+            address = self._pointer_into(memory, fn.arg(v, 0), scalar, self.value(fn.arg(v, 1), U32))
+            self._store(
+                memory, scalar, address, self.op1(spv.OpUConvert, m.type(scalar), self.value(fn.arg(v, 2), U32))
+            )
+        elif op == ops.MATRIX_FMA:
+            self._write_matrix_fma(v, memory)
         elif op == ops.ATOMIC:
             expected = self.value(fn.arg(v, 3), U32) if fn.arg(v, 3) else i64(0)
             operand = self.value(fn.arg(v, 2), U32)
@@ -155,16 +212,13 @@ class MemoryWriter(ValueWriter):
     def _write_atomic64(self, v: Value, buffer: Resource) -> None:
         fn, m = self.fn, self.m
         m.require(spv.CapabilityInt64Atomics)
-        element = fn.arg(v, 0)
         index = self.op2(spv.OpShiftRightLogical, m.type(U32), self.value(fn.arg(v, 1), U32), m.uint(1))
-        pointer = m.pointer(spv.StorageClassStorageBuffer, U64)
-        address = self.chain(pointer, self.variables.wide_view(buffer), self.element(buffer, element), m.uint(0), index)
-        self.mark_non_uniform(address, buffer, element)
+        address = self._pointer_into(buffer, fn.arg(v, 0), U64, index)
         operand = self.op1(spv.OpBitcast, m.type(U64), self.assemble(fn.operands, fn.first(v) + 2, 2, U32))
         expected: i64 = 0
         if fn.arg(v, 4):
             expected = self.op1(spv.OpBitcast, m.type(U64), self.assemble(fn.operands, fn.first(v) + 4, 2, U32))
-        old = self.atomic(fn.detail(v), U64, address, spv.ScopeDevice, operand, expected)
+        old = self.atomic(fn.detail(v), U64, address, self.device_scope(), operand, expected)
         self.define_part(v, self.op1(spv.OpBitcast, m.type(U32, 2), old), 0, 2, U32)
 
     def _write_barrier(self, detail: i64) -> None:
@@ -175,9 +229,11 @@ class MemoryWriter(ValueWriter):
             semantics |= spv.MemorySemanticsWorkgroupMemory
         if detail & ops.ORDER_BUFFERS:
             semantics |= spv.MemorySemanticsUniformMemory | spv.MemorySemanticsImageMemory
-        scope: i64 = spv.ScopeDevice if detail & ops.DEVICE_WIDE or not has_workgroup else spv.ScopeWorkgroup
+        scope: i64 = self.device_scope() if detail & ops.DEVICE_WIDE or not has_workgroup else spv.ScopeWorkgroup
         if semantics:
             semantics |= spv.MemorySemanticsAcquireRelease
+            if m.vulkan_memory_model:
+                semantics |= spv.MemorySemanticsMakeAvailable | spv.MemorySemanticsMakeVisible
         elif stage == "hs":
             scope = spv.ScopeInvocation  # The form that orders a patch's outputs.
         if detail & ops.WAIT_WORKGROUP:

@@ -10,11 +10,26 @@ from shaderlift.backends.spirv import grammar as spv
 from shaderlift.ir.ops import BOOL, F32, F64, U32, VOID
 
 # Scalar types beyond the IR's.
-S32: Final = 5
-U64: Final = 6
+S32: Final[i64] = 5
+U64: Final[i64] = 6
+U8: Final[i64] = 7
+U16: Final[i64] = 8
+F16: Final[i64] = 9
+_VECTORS: Final = 50  # Five places for each scalar type.
+_STORAGE_CLASSES: Final = 14  # The last stands for PhysicalStorageBuffer.
 
 GLSL_SET: Final = 1  # The id of the extended instructions.
 _MAX_NAME_BYTES: Final = 256
+_NARROW_CAPABILITIES: Final = [
+    spv.CapabilityStorageBuffer8BitAccess,
+    spv.CapabilityStorageBuffer16BitAccess,
+    spv.CapabilityFloat16,
+]
+
+
+def size_of(kind: i64) -> i64:
+    """A scalar's bytes."""
+    return 8 if kind == F64 or kind == U64 else 1 if kind == U8 else 2 if kind > U8 else 4
 
 
 def word(out: BytesWriter, value: i64) -> None:
@@ -75,14 +90,15 @@ class Module:
         self.bound: i64 = GLSL_SET + 1
         self.capabilities: Final[list[int]] = [spv.CapabilityShader]
         self.features: list[str] = []  # Vulkan's, beyond those that the capabilities imply.
+        self.vulkan_memory_model = False
         self.debug: Final = BytesWriter()
         self.decorations: Final = BytesWriter()
         self.declarations: Final = BytesWriter()
         self.code: Final = BytesWriter()
         self.interface: Final[list[int]] = []  # Input and output variables.
         self.other_variables: Final[list[int]] = []
-        self._vectors: Final = vec[i64]([0] * 35)
-        self._pointers: Final = vec[i64]([0] * (35 * 13))
+        self._vectors: Final = vec[i64]([0] * _VECTORS)
+        self._pointers: Final = vec[i64]([0] * (_VECTORS * _STORAGE_CLASSES))
         self._small: Final = vec[i64]([0] * 64)
         self._constants: dict[int, int] = {}
         self._declared: dict[tuple[int, ...], int] = {}
@@ -128,17 +144,19 @@ class Module:
             put3(out, spv.OpTypeVector, new, scalar, count)
         elif kind == VOID or kind == BOOL:
             put1(out, spv.OpTypeVoid if kind == VOID else spv.OpTypeBool, new)
-        elif kind == F32 or kind == F64:
-            put2(out, spv.OpTypeFloat, new, 32 if kind == F32 else 64)
+        elif kind == F32 or kind == F64 or kind == F16:
+            put2(out, spv.OpTypeFloat, new, 8 * size_of(kind))
         else:
-            put3(out, spv.OpTypeInt, new, 64 if kind == U64 else 32, 1 if kind == S32 else 0)
+            put3(out, spv.OpTypeInt, new, 8 * size_of(kind), 1 if kind == S32 else 0)
+        if kind >= U8:
+            self.require(_NARROW_CAPABILITIES[kind - U8])
         if kind == F64 or kind == U64:
             self.require(spv.CapabilityFloat64 if kind == F64 else spv.CapabilityInt64)
         return new
 
     def pointer(self, storage: i64, kind: i64, count: i64 = 1) -> i64:
         """The type of a pointer to a scalar or a vector."""
-        at = storage * 35 + kind * 5 + count
+        at = min(storage, _STORAGE_CLASSES - 1) * _VECTORS + kind * 5 + count
         if not self._pointers[at]:
             self._pointers[at] = self.new_pointer(storage, self.type(kind, count))
         return self._pointers[at]

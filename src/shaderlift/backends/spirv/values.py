@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.backends.spirv import grammar as spv
-from shaderlift.backends.spirv.module import GLSL_SET, S32, Module, pair, put2, put3, put4, word
+from shaderlift.backends.spirv.module import F16, GLSL_SET, S32, Module, pair, put2, put3, put4, word
 from shaderlift.backends.spirv.tables.instructions import INSTRUCTIONS
 from shaderlift.backends.spirv.variables import Variables
 from shaderlift.ir import ops
@@ -230,6 +230,8 @@ class ValueWriter:
         elif op == ops.PACK_F64:
             words = self.assemble(fn.operands, fn.first(v), 2, U32)
             self.define(v, F64, self.extended(spv.GlslPackDouble2x32, m.type(F64), words))
+        elif op == ops.ROUND_HALF or op == ops.FFMA_HALF:
+            self._write_half(v, op)
         elif op == ops.PACK_HALF:
             halves = self.assemble(fn.operands, fn.first(v), 2, F32)
             self.define(v, U32, self.extended(spv.GlslPackHalf2x16, m.type(U32), halves))
@@ -239,6 +241,19 @@ class ValueWriter:
             self.define_part(v, self.extended(spv.GlslUnpackHalf2x16, m.type(F32, 2), self.value(x, U32)), 0, 2, F32)
         else:
             raise unlowered(op)
+
+    def _write_half(self, v: Value, op: i64) -> None:
+        """The float pass leaves these only for a host with `float16`, and only to be rounded to nearest."""
+        fn, m = self.fn, self.m
+        operands = vec[i64]([GLSL_SET, spv.GlslFma] + [0] * fn.count(v))
+        for position in range(fn.count(v)):
+            operands[2 + position] = self.op1(spv.OpFConvert, m.type(F16), self.value(fn.arg(v, position), F32))
+        half = self.op_many(spv.OpExtInst, m.type(F16), operands) if op == ops.FFMA_HALF else operands[2]
+        single = self.op1(spv.OpFConvert, m.type(F32), half)
+        m.decorate(half, spv.DecorationNoContraction)
+        m.decorate(single, spv.DecorationNoContraction)
+        m.require(spv.CapabilityRoundingModeRTE)
+        self.define(v, F32, single)
 
     def extended(self, instruction: i64, result_type: i64, operand: i64) -> i64:
         return self.op3(spv.OpExtInst, result_type, GLSL_SET, instruction, operand)

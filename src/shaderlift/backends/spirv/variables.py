@@ -7,7 +7,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.backends.spirv import grammar as spv
-from shaderlift.backends.spirv.module import S32, U64, Module, put2
+from shaderlift.backends.spirv.module import S32, Module, put2, size_of
 from shaderlift.backends.spirv.tables.vulkan import BUILTINS, FORMATS, INDEXING, NON_UNIFORM_INDEXING
 from shaderlift.ir import ports as io
 from shaderlift.ir import resources as res
@@ -18,7 +18,7 @@ from shaderlift.ir.shader import Shader
 from shaderlift.limits import too_large
 
 _MAX_TABLE_WORDS: Final = 65_000  # One instruction holds them all.
-_DIMS: Final = (spv.Dim1D, spv.Dim2D, spv.Dim3D, spv.DimCube, spv.DimBuffer)
+_DIMS: Final = [spv.Dim1D, spv.Dim2D, spv.Dim3D, spv.DimCube, spv.DimBuffer]
 
 
 def scalar_of(number: i64) -> i64:
@@ -34,6 +34,8 @@ def storage_of(resource: Resource) -> i64:
         return spv.StorageClassUniform
     if kind == res.SHARED:
         return spv.StorageClassWorkgroup
+    if kind == res.ADDRESSED:
+        return spv.StorageClassPhysicalStorageBuffer
     return spv.StorageClassPrivate if kind >= res.LOCAL else spv.StorageClassUniformConstant
 
 
@@ -47,7 +49,7 @@ class Variables:
         self.ports: Final = vec[i64]([0] * len(shader.ports))
         self.members = vec[i64]([-1] * len(shader.ports))  # A port's place in the block of vertex outputs.
         self.resources: Final = vec[i64]([0] * len(shader.resources))
-        self.wide_views: Final = vec[i64]([0] * len(shader.resources))
+        self._views: dict[int, int] = {}
         self.image_types: Final = vec[i64]([0] * len(shader.resources))
         self.loaded_types: Final = vec[i64]([0] * len(shader.resources))  # Of one descriptor.
         self._blocks: dict[int, int] = {}
@@ -62,7 +64,7 @@ class Variables:
         if block:
             self._declare_vertex_block(block)
         for resource in shader.resources:
-            if resource.used:
+            if resource.used and resource.kind != res.ADDRESSED:
                 self._declare_resource(resource)
 
     def _port_type(self, port: Port) -> i64:
@@ -203,13 +205,17 @@ class Variables:
 
     def _block(self, scalar: i64, length: i64) -> i64:
         """A buffer's block: of `length` vec4, or of any number of integers."""
-        known = self._blocks.get(length << 3 | scalar)
+        known = self._blocks.get(length << 4 | scalar)
         if known is not None:
             return known
+        block = self._blocks[length << 4 | scalar] = self._new_block(scalar, length)
+        return block
+
+    def _new_block(self, scalar: i64, length: i64) -> i64:
         m = self.module
         array = m.new_array(m.type(scalar, 4 if length else 1), length)
-        m.decorate(array, spv.DecorationArrayStride, 16 if length else 8 if scalar == U64 else 4)
-        block = self._blocks[length << 3 | scalar] = m.new_id()
+        m.decorate(array, spv.DecorationArrayStride, 16 if length else size_of(scalar))
+        block = m.new_id()
         put2(m.declarations, spv.OpTypeStruct, block, array)
         m.decorate(block, spv.DecorationBlock)
         m.decorate_member(block, 0, spv.DecorationOffset, 0)
@@ -235,26 +241,48 @@ class Variables:
         if resource.kind == res.STORAGE or resource.kind == res.IMAGE:
             if not resource.written:
                 m.decorate(variable, spv.DecorationNonWritable)
-            elif self.shader.stage == "ps":
-                m.require_feature("fragmentStoresAndAtomics")
-            elif self.shader.stage != "cs":
-                m.require_feature("vertexPipelineStoresAndAtomics")
+            self._require_stores(resource)
             if resource.kind == res.IMAGE and not resource.read:
                 m.decorate(variable, spv.DecorationNonReadable)
-            if resource.coherent:
+            if resource.coherent and not m.vulkan_memory_model:
                 m.decorate(variable, spv.DecorationCoherent)
             if resource.aliased:
                 m.decorate(variable, spv.DecorationAliased)
         return variable
 
-    def wide_view(self, buffer: Resource) -> i64:
-        """The same storage buffer, as 64-bit integers."""
-        if not self.wide_views[buffer.index]:
-            view = self.wide_views[buffer.index] = self._declare_descriptor(buffer, self._block(U64, 0))
+    def view(self, buffer: Resource, scalar: i64) -> i64:
+        """A storage buffer's variable, or another for the same binding as integers of another size."""
+        if scalar == U32:
+            return self.resources[buffer.index]
+        key = buffer.index << 4 | scalar
+        if key not in self._views:
+            first = not any(other >> 4 == buffer.index for other in self._views)
+            self._views[key] = self._declare_descriptor(buffer, self._block(scalar, 0))
             if not buffer.aliased:
-                self.module.decorate(view, spv.DecorationAliased)
-                self.module.decorate(self.resources[buffer.index], spv.DecorationAliased)
-        return self.wide_views[buffer.index]
+                self.module.decorate(self._views[key], spv.DecorationAliased)
+                if first:
+                    self.module.decorate(self.resources[buffer.index], spv.DecorationAliased)
+        return self._views[key]
+
+    def addressed_block(self, memory: Resource, scalar: i64) -> i64:
+        """The type of a device address of integers."""
+        key = memory.index << 4 | scalar
+        if key not in self._views:
+            m = self.module
+            m.require(spv.CapabilityPhysicalStorageBufferAddresses)
+            if size_of(scalar) < 4:  # The validator takes the cast of the address for arithmetic.
+                m.require(spv.CapabilityInt8 if size_of(scalar) == 1 else spv.CapabilityInt16)
+            block = self._new_block(scalar, 0)
+            if memory.coherent and not m.vulkan_memory_model:
+                m.decorate_member(block, 0, spv.DecorationCoherent)
+            self._require_stores(memory)
+            self._views[key] = m.new_pointer(storage_of(memory), block)
+        return self._views[key]
+
+    def _require_stores(self, resource: Resource) -> None:
+        if resource.written and self.shader.stage != "cs":
+            pixels = self.shader.stage == "ps"
+            self.module.require_feature("fragmentStoresAndAtomics" if pixels else "vertexPipelineStoresAndAtomics")
 
     def _image_type(self, image: Resource) -> i64:
         m = self.module

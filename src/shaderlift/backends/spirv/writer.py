@@ -39,6 +39,9 @@ _MAIN: Final = string_words("main")
 def write_spirv(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
     """The module of a shader that has been lowered, typed and given its bindings."""
     m = Module()
+    if shader.uses_matrices:  # Cooperative matrices exist only in that model.
+        m.vulkan_memory_model = True
+        m.require(spv.CapabilityVulkanMemoryModel)
     source: i64 = 0
     if job.debug_info:
         source = m.new_id()
@@ -69,7 +72,9 @@ def write_spirv(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
     requirements = _requirements(m, shader, out, modes.properties, newer)
     pair(out, (2 + len(_GLSL_NAME) // 4) << 16 | spv.OpExtInstImport, GLSL_SET)
     out.write(_GLSL_NAME)
-    put2(out, spv.OpMemoryModel, spv.AddressingModelLogical, spv.MemoryModelGLSL450)
+    addressed = spv.CapabilityPhysicalStorageBufferAddresses in m.capabilities
+    addressing = spv.AddressingModelPhysicalStorageBuffer64 if addressed else spv.AddressingModelLogical
+    put2(out, spv.OpMemoryModel, addressing, spv.MemoryModelVulkan if m.vulkan_memory_model else spv.MemoryModelGLSL450)
     interface = m.interface + m.other_variables if newer else m.interface
     pair(out, (3 + len(_MAIN) // 4 + len(interface)) << 16 | spv.OpEntryPoint, model)
     word(out, entry)
@@ -109,7 +114,7 @@ def _requirements(m: Module, shader: Shader, out: BytesWriter, properties: list[
         m.features.append("robustImageAccess2")
     if shader.relies_on_robust_buffers or shader.relies_on_robust_images:
         extensions.append("VK_EXT_robustness2")
-    kept = [width for width in (16, 32, 64) if shader.kept_denormals & width]
+    kept = [width for width in (16, 32, 64) if (shader.kept_denormals | shader.assumed_denormals) & width]
     version = "1.2" if newer else "1.1"
     return Requirements(
         version,
@@ -180,6 +185,11 @@ class _Modes:
     def add_floats(self, shader: Shader, job: Job) -> None:
         if not job.float_controls:
             return
+        if shader.kept_denormals & 16:
+            self._add_float_width(shader, 16, "Float16")
+        if spv.CapabilityRoundingModeRTE in self.m.capabilities:
+            self.add(spv.ExecutionModeRoundingModeRTE, 16)
+            self.properties.append("shaderRoundingModeRTEFloat16")
         self._add_float_width(shader, 32, "Float32")
         if spv.CapabilityFloat64 in self.m.capabilities:
             self._add_float_width(shader, 64, "Float64")

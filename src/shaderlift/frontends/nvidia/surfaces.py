@@ -16,7 +16,7 @@ from shaderlift.ir.ops import FALSE, NONE, TRUE, ZERO
 from shaderlift.ir.resources import DIM_1D, DIM_2D, DIM_3D, DIM_BUFFER, SINT, Resource
 
 # By the dimension field, which both chips share.
-SHAPES: Final = (DIM_1D, DIM_BUFFER, DIM_1D | LAYERED, DIM_2D, DIM_2D | LAYERED, DIM_3D)
+SHAPES: Final = [DIM_1D, DIM_BUFFER, DIM_1D | LAYERED, DIM_2D, DIM_2D | LAYERED, DIM_3D]
 
 # The size of a raw access, numbered as in the instruction.
 CONVERTED: Final = -1
@@ -45,7 +45,7 @@ _ADD: Final = 0
 _MIN: Final = 1
 _MAX: Final = 2
 COMPARE_AND_SWAP: Final = 9
-_INTEGER_ATOMICS: Final = (
+_INTEGER_ATOMICS: Final = [
     ops.ATOMIC_ADD,
     ops.ATOMIC_UMIN,
     ops.ATOMIC_UMAX,
@@ -56,7 +56,7 @@ _INTEGER_ATOMICS: Final = (
     ops.ATOMIC_XOR,
     ops.ATOMIC_EXCHANGE,
     ops.ATOMIC_COMPARE_EXCHANGE,
-)
+]
 
 
 @final

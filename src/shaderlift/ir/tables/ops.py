@@ -190,6 +190,8 @@ ROWS = (
     Row(o.LOAD, "load", "Uu>u", ON_RESOURCE | READS | PER_LANE),  # word
     Row(o.STORE, "store", "Uuu>-", _CHANGES),  # word, value
     Row(o.STORE_BITS, "store_bits", "Uuuu>-", _CHANGES | UPDATES),  # word, value in place, mask
+    Row(o.STORE_NARROW, "store_narrow", "Uuu>-", _CHANGES),  # index in units of `detail` bytes, value
+    Row(o.MATRIX_FMA, "matrix_fma", "Uu>-", _CHANGES | CONVERGENT),  # A subgroup adds A * B to the sums, in SHARED.
     Row(o.ATOMIC, "atomic", "UuuU>u", _CHANGES | UPDATES | PER_LANE),  # word, value, expected; gives the old
     Row(o.ATOMIC64, "atomic64", "UuuuUU>p", _CHANGES | UPDATES | PER_LANE),  # in pairs, at an even word
     Row(o.BUFFER_SIZE, "buffer_size", "U>u", ON_RESOURCE),  # in words

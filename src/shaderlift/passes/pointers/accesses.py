@@ -76,8 +76,8 @@ class Accesses:
             return self._access_base(v, lowest_base(targets))
         if not targets and op == ops.GLOBAL_LOAD:
             mapped = self.memory.address_map(old.origin(v))
-            inside, byte = mapped.locate(b, self._operand(v, 0), self._operand(v, 1), old.imm(v))
-            return b.select(inside, self._access_byte(v, mapped.memory, b.select(inside, byte, ZERO), 0), ZERO)
+            inside, byte, element = mapped.locate(b, self._operand(v, 0), self._operand(v, 1), old.imm(v))
+            return b.select(inside, self._access_byte(v, mapped.memory, b.select(inside, byte, ZERO), 0, element), ZERO)
 
         first, second = b.temporary(ZERO), b.temporary(ZERO)
         if targets:
@@ -90,9 +90,9 @@ class Accesses:
             b.end_switch()
         else:
             mapped = self.memory.address_map(old.origin(v))
-            inside, byte = mapped.locate(b, self._operand(v, 0), self._operand(v, 1), old.imm(v))
+            inside, byte, element = mapped.locate(b, self._operand(v, 0), self._operand(v, 1), old.imm(v))
             b.begin_if(inside)
-            self._keep(v, self._access_byte(v, mapped.memory, byte, 0), first, second)
+            self._keep(v, self._access_byte(v, mapped.memory, byte, 0, element), first, second)
             b.end_if()
         high, low = b.take(second), b.take(first)
         return b.vector(low, high) if op == ops.GLOBAL_ATOMIC64 else low
@@ -145,33 +145,37 @@ class Accesses:
             return False
         return self._is_now(old.arg(v, 0), index) and old.bits(old.arg(v, 1)) == 32 - count
 
-    def _access_byte(self, v: Value, buffer: Resource, byte: Value, displacement: i64) -> Value:
+    def _access_byte(self, v: Value, buffer: Resource, byte: Value, displacement: i64, element: Value = NONE) -> Value:
         old, b = self.old, self.b
         size = _size(old, v)
         byte = b.offset(byte, displacement & 3)
         # The shift is signed because the offset may be negative until the displacement is added.
         word = b.offset(b.sar(byte, b.const(2)), displacement >> 2)
         if size == 4:
-            return self._access_word(v, buffer, word)
+            return self._access_word(v, buffer, word, element)
         shift = b.shl(b.masked(byte, 4 - size), b.const(3))
         if old.op(v) == ops.GLOBAL_LOAD:
-            return b.ubfe(self._access_word(v, buffer, word), shift, b.const(8 * size))
+            return b.ubfe(self._access_word(v, buffer, word, element), shift, b.const(8 * size))
         mask: i64 = 0xFF if size == 1 else 0xFFFF
-        b.store_bits(buffer, word, b.shl(b.masked(self._operand(v, 2), mask), shift), b.shl(b.const(mask), shift))
+        b.store_bits(
+            buffer, word, b.shl(b.masked(self._operand(v, 2), mask), shift), b.shl(b.const(mask), shift), element
+        )
         return NONE
 
-    def _access_word(self, v: Value, buffer: Resource, word: Value) -> Value:
+    def _access_word(self, v: Value, buffer: Resource, word: Value, element: Value = NONE) -> Value:
         old, b = self.old, self.b
         op, detail = old.op(v), old.detail(v)
         if op == ops.GLOBAL_LOAD:
-            return b.load(buffer, word, NONE, detail & ops.VOLATILE)
+            return b.load(buffer, word, element, detail & ops.VOLATILE)
         x = self._operand(v, 2)
         if op == ops.GLOBAL_STORE:
-            b.store(buffer, word, x, NONE, detail & ops.VOLATILE)
+            b.store(buffer, word, x, element, detail & ops.VOLATILE)
             return NONE
         if op == ops.GLOBAL_ATOMIC:
-            return b.atomic(detail, buffer, word, x, self._operand(v, 3))
-        return b.atomic64(detail, buffer, word, x, self._operand(v, 3), self._operand(v, 4), self._operand(v, 5))
+            return b.atomic(detail, buffer, word, x, self._operand(v, 3), element)
+        return b.atomic64(
+            detail, buffer, word, x, self._operand(v, 3), self._operand(v, 4), self._operand(v, 5), element
+        )
 
 
 def _size(fn: Function, access: Value) -> i64:

@@ -39,7 +39,7 @@ class Memory:
             if not self.job.address_map:
                 cause = "the address is not traced to a binding, so it needs the job field `address_map`"
                 raise TranslationError(cause, origin)
-            self.map = AddressMap(self.shader)
+            self.map = AddressMap(self.shader, self.job.device_address)
         return self.map
 
     def prepare(self, plan: Plan) -> None:

@@ -21,7 +21,7 @@ _ALIGNMENT = 256  # The most that Vulkan lets a host ask of a binding.
 
 def memory_items(case: Case, stage: Stage, binding: Binding, bank: BankReader) -> list[Item]:
     if binding.slot == "address_map":
-        return [uniform_block(_address_map(case.heap, binding), binding)]
+        return [_address_map(case.heap, binding, stage.job.device_address)]
     if binding.slot == "guest_memory":
         return [BufferView(case.heap.buffer) if case.heap.ranges else empty(binding)]
     if binding.slot == "pointer_offsets":
@@ -54,7 +54,7 @@ def _allocation(heap: Heap, address: int) -> int:
     return next((start for start, length, _ in heap.ranges if start <= address <= start + length), address)
 
 
-def _address_map(heap: Heap, binding: Binding) -> bytes:
+def _address_map(heap: Heap, binding: Binding, by_address: bool) -> BufferView:
     rows: list[tuple[int, int, int]] = []
     for start, length, offset in heap.ranges:
         if rows and start < rows[-1][0] + rows[-1][1] + _RANGE_GAP:
@@ -63,6 +63,10 @@ def _address_map(heap: Heap, binding: Binding) -> bytes:
                 raise RunError(f"the buffers at {first:#x} and {start:#x} are less than {_RANGE_GAP} bytes apart")
             start, length, offset = first, start + length - first, place
         rows.append((start, length, offset))
-    if 16 * len(rows) >= binding.size:
+    if (32 if by_address else 16) * len(rows) >= binding.size:
         raise RunError(f"the address map has no room for {len(rows)} ranges")
-    return struct.pack("<I12x", len(rows)) + b"".join(struct.pack("<QII", *row) for row in rows)
+    header, layout = ("<I28x", "<QI4xQ8x") if by_address else ("<I12x", "<QII")
+    table = uniform_block(struct.pack(header, len(rows)) + b"".join(struct.pack(layout, *row) for row in rows), binding)
+    if by_address:
+        table.buffer.links = [(32 * number + 16, heap.buffer) for number in range(len(rows) + 1)]
+    return table

@@ -156,12 +156,32 @@ class Adapter:
         chain = self._chain([*_PROPERTY_STRUCTURES, "VkPhysicalDeviceProperties2"])
         vk.lib.vkGetPhysicalDeviceProperties2(self.physical, ffi.addressof(chain[-1]))
         self.name: str = ffi.string(chain[-1].properties.deviceName).decode()
+        self.is_software: bool = chain[-1].properties.deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_CPU
         self.properties = _members(chain[-1].properties.limits)
         for structure in chain[:-1]:
             self.properties |= _members(structure)
         operations = self.properties["subgroupSupportedOperations"]
         for bit, operation in enumerate(_SUBGROUP_OPERATIONS):
             self.properties[f"VK_SUBGROUP_FEATURE_{operation}_BIT"] = operations >> bit & 1
+
+    def matrix_shapes(self) -> set[tuple[int, int, int, bool]]:
+        """M, N and K of the products of halves that a subgroup can make, and whether the sums are singles."""
+        if not self.has("cooperativeMatrix"):
+            return set()
+        name = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"
+        query = ffi.cast(f"PFN_{name}", vk.lib.vkGetInstanceProcAddr(self._instance, name.encode()))
+        count = ffi.new("uint32_t *")
+        query(self.physical, count, ffi.NULL)
+        kind = {"sType": vk.VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR}
+        found = ffi.new("VkCooperativeMatrixPropertiesKHR[]", [kind] * count[0])
+        query(self.physical, count, found)
+        half, single = vk.VK_COMPONENT_TYPE_FLOAT16_KHR, vk.VK_COMPONENT_TYPE_FLOAT32_KHR
+        return {
+            (each.MSize, each.NSize, each.KSize, each.CType == single)
+            for each in found
+            if each.AType == each.BType == half and each.CType == each.ResultType in (half, single)
+            if each.scope == vk.VK_SCOPE_SUBGROUP_KHR
+        }
 
     def has(self, need: str) -> bool:
         """Whether an extension, a feature or a boolean property is there."""

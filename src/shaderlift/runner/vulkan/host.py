@@ -9,6 +9,8 @@ from shaderlift.runner.vulkan.adapter import Adapter
 from shaderlift.runner.vulkan.descriptors import STAGES
 from shaderlift.runner.work import Device, Module
 
+_HMMA_SHAPES = {(16, 8, depth, singles) for depth in (8, 16) for singles in (False, True)}
+
 
 def stated_fields(adapter: Adapter) -> dict[str, object]:
     has, about = adapter.has, adapter.properties
@@ -24,7 +26,11 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
         "float_controls": has("shaderSignedZeroInfNanPreserveFloat32"),
         "softfloat64": not has("shaderFloat64"),
         "int64": has("shaderInt64"),
-        "float16": has("shaderFloat16"),
+        "float16": all(has(f"shader{what}Float16") for what in ("", "RoundingModeRTE", "DenormPreserve")),
+        "narrow_storage": all(has(f"storageBuffer{bits}BitAccess") and has(f"shaderInt{bits}") for bits in (8, 16)),
+        # Lavapipe 26.2 reads zeros or crashes on a computed address, unless its subgroups have 4 lanes.
+        "device_address": has("bufferDeviceAddress") and (not adapter.is_software or about["subgroupSize"] == 4),
+        "cooperative_matrix": has("vulkanMemoryModel") and adapter.matrix_shapes() >= _HMMA_SHAPES,
         "robust_buffers": has("robustBufferAccess2"),
         "robust_images": has("robustImageAccess2"),
         "formatless_reads": has("shaderStorageImageReadWithoutFormat"),
@@ -46,7 +52,9 @@ def probe_floats(adapter: Adapter, device: Device) -> dict[str, object]:
         unasked = probe_fma(device, {32: Module("cs", _fma_module(32, False))})[1] if 32 in offered else kept
         flush = "never" if 32 in unasked else "unasked"
     denormals = [width for width in offered if width == 16 or width in kept]
-    return {"fused_fma": fused, "denormals": denormals, "flush_denormals": flush}
+    # A software device sets the processor's flushing stage by stage, so a compute shader does not speak for it.
+    unasked_doubles = 64 in kept and 64 not in offered and not adapter.is_software
+    return {"fused_fma": fused, "denormals": denormals, "flush_denormals": flush, "keeps_doubles": unasked_doubles}
 
 
 def _fma_module(width: int, preserve_denormals: bool) -> bytes:

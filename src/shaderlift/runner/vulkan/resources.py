@@ -15,6 +15,8 @@ from shaderlift.runner.work import Buffer, BufferView, Combined, Draw, Image, Im
 GENERAL: int = vk.VK_IMAGE_LAYOUT_GENERAL
 _TRANSFER: int = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT  # the same for images
 _ON_DEVICE: int = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+_ADDRESSED = 0x20000  # The binding lacks this usage,
+_ALLOCATE_ADDRESSED = 0x2  # and this flag for its memory.
 _EXTENDED_USAGE = 0x100  # The binding lacks this flag.
 _SWIZZLES = {"r": "r", "g": "g", "b": "b", "a": "a", "0": "zero", "1": "one"}
 _OFFSET_LIMITS = {
@@ -46,6 +48,7 @@ def _uses(work: Pass) -> Iterator[tuple[Buffer | ImageView, int]]:
             for item in descriptor.items:
                 if isinstance(item, BufferView):
                     yield item.buffer, constant("BUFFER_USAGE", f"{descriptor.kind}_bit")
+                    yield from ((linked, _ADDRESSED) for _, linked in item.buffer.links)
                 elif not isinstance(item, Sampler):
                     yield item.view if isinstance(item, Combined) else item, image_usage(descriptor.kind)
     if isinstance(work, Draw):
@@ -83,16 +86,29 @@ class Resources:
             else:
                 self.handles[resource] = self._image(resource, bits, views[resource])
                 self._stage(resource, resource.data or bytes(resource.byte_size))
+        for resource in usage:
+            if isinstance(resource, Buffer):
+                self._link(resource)
 
-    def _allocate(self, requirements: Struct, flags: int) -> Handle:
+    def _link(self, buffer: Buffer) -> None:
+        mapped = self._staging[buffer][1]
+        for at, linked in buffer.links:
+            info = self._scope.new("VkBufferDeviceAddressInfo", buffer=self.handles[linked])
+            address = vk.lib.vkGetBufferDeviceAddress(self._scope.device, vk.ffi.addressof(info))
+            mapped[at : at + 8] = (int.from_bytes(mapped[at : at + 8], "little") + address).to_bytes(8, "little")
+
+    def _allocate(self, requirements: Struct, flags: int, addressed: bool = False) -> Handle:
         index = self._adapter.memory_type(requirements.memoryTypeBits, flags)
-        info = self._scope.new("VkMemoryAllocateInfo", allocationSize=requirements.size, memoryTypeIndex=index)
+        more = self._scope.new("VkMemoryAllocateFlagsInfo", flags=_ALLOCATE_ADDRESSED) if addressed else None
+        info = self._scope.new(
+            "VkMemoryAllocateInfo", pNext=more, allocationSize=requirements.size, memoryTypeIndex=index
+        )
         return self._scope.own("vkFreeMemory", vk.vkAllocateMemory(self._scope.device, info, None))
 
     def _buffer(self, size: int, usage: int, flags: int) -> tuple[Handle, Handle]:
         device = self._scope.device
         buffer = self._scope.create("Buffer", size=max(size, 4), usage=usage | _TRANSFER)
-        memory = self._allocate(vk.vkGetBufferMemoryRequirements(device, buffer), flags)
+        memory = self._allocate(vk.vkGetBufferMemoryRequirements(device, buffer), flags, bool(usage & _ADDRESSED))
         vk.vkBindBufferMemory(device, buffer, memory, 0)
         return buffer, memory
 

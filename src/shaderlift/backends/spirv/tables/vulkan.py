@@ -161,6 +161,7 @@ CAPABILITIES: dict[int, tuple[str, str, str, str]] = {
     spv.CapabilityGroupNonUniformArithmetic: ("", "", "", "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT"),
     spv.CapabilityGroupNonUniformClustered: ("", "", "", "VK_SUBGROUP_FEATURE_CLUSTERED_BIT"),
     spv.CapabilityGroupNonUniformQuad: ("", "", "", "VK_SUBGROUP_FEATURE_QUAD_BIT"),
+    spv.CapabilityRoundingModeRTE: (*_FLOATS, "", ""),
     spv.CapabilityDenormPreserve: (*_FLOATS, "", ""),
     spv.CapabilityDenormFlushToZero: (*_FLOATS, "", ""),
     spv.CapabilitySignedZeroInfNanPreserve: (*_FLOATS, "", ""),
@@ -180,6 +181,18 @@ CAPABILITIES: dict[int, tuple[str, str, str, str]] = {
         ("SPV_EXT_fragment_shader_interlock", "VK_EXT_fragment_shader_interlock", "fragmentShaderSampleInterlock", ""),
     spv.CapabilityFragmentFullyCoveredEXT:
         ("SPV_EXT_fragment_fully_covered", "VK_EXT_conservative_rasterization", "", ""),
+    spv.CapabilityStorageBuffer8BitAccess:
+        ("SPV_KHR_8bit_storage", "VK_KHR_8bit_storage", "storageBuffer8BitAccess", ""),
+    spv.CapabilityStorageBuffer16BitAccess: ("", "", "storageBuffer16BitAccess", ""),
+    spv.CapabilityInt8: ("", "VK_KHR_shader_float16_int8", "shaderInt8", ""),
+    spv.CapabilityInt16: ("", "", "shaderInt16", ""),
+    spv.CapabilityFloat16: ("", "VK_KHR_shader_float16_int8", "shaderFloat16", ""),
+    spv.CapabilityPhysicalStorageBufferAddresses:
+        ("SPV_KHR_physical_storage_buffer", "VK_KHR_buffer_device_address", "bufferDeviceAddress", ""),
+    spv.CapabilityVulkanMemoryModel:
+        ("SPV_KHR_vulkan_memory_model", "VK_KHR_vulkan_memory_model", "vulkanMemoryModel", ""),
+    spv.CapabilityCooperativeMatrixKHR:
+        ("SPV_KHR_cooperative_matrix", "VK_KHR_cooperative_matrix", "cooperativeMatrix", ""),
     spv.CapabilityShaderClockKHR: ("SPV_KHR_shader_clock", "VK_KHR_shader_clock", "shaderSubgroupClock", ""),
     spv.CapabilityDemoteToHelperInvocation: (
         "SPV_EXT_demote_to_helper_invocation", "VK_EXT_shader_demote_to_helper_invocation",
