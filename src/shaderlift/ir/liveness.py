@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
@@ -20,77 +20,100 @@ class Liveness:
         self.single_modes: i64 = 0  # The OR of the modes of live ops on f32...
         self.double_modes: i64 = 0  # ... and on doubles.
         self.has_doubles = False
-        self.accesses = vec[i64]()  # Live ops on resources and ports, and calls, in no order.
-        self.untyped = vec[i64]()  # Live selects and phis of 32 bits.
-        self.extracts = vec[i64]()
-        self._mark(fn, routines)
+        self.accesses = vec[i64](capacity=48)  # Live ops on resources and ports, and calls, in no order.
+        self.untyped = vec[i64](capacity=32)  # Live selects and phis of 32 bits.
+        self.extracts = vec[i64](capacity=32)
+        self._jumps = vec[i64]()  # From a loop, a chain through its breaks and continues.
+        self._missed = vec[i64]()  # Values that proved live after the sweep had passed them.
+        self._sweep(fn, routines)
 
     def live(self, v: Value) -> bool:
         """For a marker: whether its construct does anything."""
         return self.uses[v] != 0
 
-    def _mark(self, fn: Function, routines: list[Function]) -> None:
-        uses = self.uses
-        work = vec[i64]([0] * fn.size)
-        jumps = vec[i64]([0] * fn.size)  # From a loop, a chain through its breaks and continues.
-        pending: i64 = 0
-        for v in range(fn.size):
-            op = fn.op(v)
-            traits = routines[fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
-            root = v if traits & ops.EFFECT else ops.NONE
-            if op == ops.BREAK or op == ops.CONTINUE:
-                jumps[v] = jumps[fn.imm(v)]
-                jumps[fn.imm(v)] = v
-            elif op == ops.END_LOOP and not _has_break(fn, jumps, fn.imm(v)):
-                root = fn.imm(v)  # What follows it is unreachable, and must stay so.
-            if root:
-                uses[root] = 1
-                work[pending] = root
-                pending += 1
+    def _sweep(self, fn: Function, routines: list[Function]) -> None:
+        """Backwards, since nearly all that a value needs comes before it."""
+        uses, operands = self.uses, fn.operands
         uses[ops.NONE] = 1
-        while pending:
-            pending -= 1
-            v = work[pending]
-            op = fn.op(v)
+        seen: i64 = 0
+        for cursor in range(fn.size - 1, ops.ONE, -1):
+            op = fn.op(cursor)
+            if op == ops.CONST:
+                self.has_doubles = self.has_doubles or (fn.type(cursor) == ops.F64 and uses[cursor] != 0)
+                continue
             traits = TRAITS[op]
-            if traits > ops.CONVERGENT or op == ops.CALL or op == ops.EXTRACT or fn.type(v) == ops.F64:
-                self._summarize(fn, v, traits)
-            # Besides operands, a value needs the marker that it is under, and a marker the others of its construct.
-            needed = fn.scope(v)
-            if not uses[needed]:
-                uses[needed] = 1
-                work[pending] = needed
-                pending += 1
-            if op <= ops.END_SWITCH:
-                if op == ops.CONST or op == ops.PARAM:
-                    continue
-                needed = fn.imm(v)
-                if not uses[needed]:
-                    uses[needed] = 1
-                    work[pending] = needed
-                    pending += 1
-                if op == ops.IF or op == ops.SWITCH or op == ops.CASE:
-                    needed = fn.arm_end(v)
+            if op <= ops.CALL:
+                self._visit_structure(fn, cursor, routines)
+                continue
+            if traits & ops.EFFECT:
+                uses[cursor] += 1
+            elif not uses[cursor]:
+                continue
+            seen |= traits
+            self._summarize(fn, cursor, traits)
+            scope = fn.scope(cursor)
+            if not uses[scope]:
+                uses[scope] = 1
+            first = fn.first(cursor)
+            for at in range(first, first + fn.count(cursor)):
+                operand = operands[at]
+                if operand > cursor:
+                    self._use(operand, cursor)
+                    self._catch_up(fn, cursor)
                 else:
-                    needed = jumps[v] if op == ops.LOOP or op == ops.BREAK or op == ops.CONTINUE else ops.NONE
-                if not uses[needed]:
-                    uses[needed] = 1
-                    work[pending] = needed
-                    pending += 1
-                if op != ops.PHI and op != ops.IF and op != ops.SWITCH and op != ops.CASE:
-                    continue
-            first = fn.first(v)
-            for at in range(first, first + fn.count(v)):
-                needed = fn.operands[at]
-                count = uses[needed]
-                uses[needed] = count + 1
-                if not count:
-                    work[pending] = needed
-                    pending += 1
+                    uses[operand] += 1
+        self.traits |= seen
         uses[ops.NONE] = 0
 
+    def _visit_structure(self, fn: Function, v: Value, routines: list[Function]) -> None:
+        op, uses = fn.op(v), self.uses
+        if op == ops.END_LOOP and not len(self._jumps):
+            self._jumps = vec[i64]([0] * fn.size)
+        elif op == ops.BREAK or op == ops.CONTINUE:
+            self._jumps[v] = self._jumps[fn.imm(v)]
+            self._jumps[fn.imm(v)] = v
+        elif op == ops.LOOP and not _has_break(fn, self._jumps, v):
+            uses[v] = 1  # What follows it is unreachable, and must stay so.
+        elif op == ops.RETURN or (op == ops.CALL and routines[fn.imm(v)].traits & ops.EFFECT):
+            uses[v] += 1
+        if uses[v]:
+            self._mark_needs(fn, v, v)
+            self._catch_up(fn, v)
+
+    def _catch_up(self, fn: Function, cursor: Value) -> None:
+        while len(self._missed):
+            self._missed, v = pop(self._missed)
+            self._mark_needs(fn, v, cursor)
+
+    def _use(self, v: Value, cursor: Value) -> None:
+        if v > cursor and not self.uses[v]:
+            self._missed = append(self._missed, v)
+        self.uses[v] += 1
+
+    def _keep(self, marker: Value, cursor: Value) -> None:
+        if not self.uses[marker]:
+            self._use(marker, cursor)
+
+    def _mark_needs(self, fn: Function, v: Value, cursor: Value) -> None:
+        """Besides operands, a value needs the marker that it is under, and a marker the others of its construct."""
+        op = fn.op(v)
+        self.traits |= TRAITS[op]
+        self._keep(fn.scope(v), cursor)
+        if ops.PHI <= op <= ops.END_SWITCH and op != ops.PARAM:
+            self._keep(fn.imm(v), cursor)
+        if op == ops.IF or op == ops.SWITCH or op == ops.CASE:
+            self._keep(fn.arm_end(v), cursor)
+        elif op == ops.LOOP or op == ops.BREAK or op == ops.CONTINUE:
+            self._keep(self._jumps[v], cursor)
+            return
+        elif ops.ELSE <= op <= ops.END_SWITCH:
+            return
+        else:
+            self._summarize(fn, v, TRAITS[op])
+        for position in range(fn.count(v)):
+            self._use(fn.arg(v, position), cursor)
+
     def _summarize(self, fn: Function, v: Value, traits: i64) -> None:
-        self.traits |= traits
         kind = fn.type(v)
         if traits & ops.HAS_MODE:
             if kind == ops.F64 or fn.type(fn.arg(v, 0)) == ops.F64:
