@@ -99,6 +99,7 @@ class Job:
         self.float16: bool = False
         self.robust_buffers: bool = False
         self.robust_images: bool = False
+        self.isolate_non_uniform: bool = False
         self.formatless_reads: bool = True
         self.barycentrics: bool = True  # These two are used only by a shader that cannot do without them.
         self.mesh_shaders: bool = True

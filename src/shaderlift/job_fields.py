@@ -376,6 +376,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "float16": _flag,
     "robust_buffers": _flag,
     "robust_images": _flag,
+    "isolate_non_uniform": _flag,
     "formatless_reads": _flag,
     "barycentrics": _flag,
     "mesh_shaders": _flag,

@@ -11,6 +11,8 @@ from shaderlift.runner.work import Device, Module
 
 _HMMA_SHAPES = {(16, 8, depth, singles) for depth in (8, 16) for singles in (False, True)}
 
+_HALVES = ("shaderFloat16", "storageBuffer16BitAccess", "shaderRoundingModeRTEFloat16", "shaderDenormPreserveFloat16")
+
 
 def stated_fields(adapter: Adapter) -> dict[str, object]:
     has, about = adapter.has, adapter.properties
@@ -26,13 +28,14 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
         "float_controls": has("shaderSignedZeroInfNanPreserveFloat32"),
         "softfloat64": not has("shaderFloat64"),
         "int64": has("shaderInt64"),
-        "float16": all(has(f"shader{what}Float16") for what in ("", "RoundingModeRTE", "DenormPreserve")),
+        "float16": all(map(has, _HALVES)),
         "narrow_storage": all(has(f"storageBuffer{bits}BitAccess") and has(f"shaderInt{bits}") for bits in (8, 16)),
         # Lavapipe 26.2 reads zeros or crashes on a computed address, unless its subgroups have 4 lanes.
         "device_address": has("bufferDeviceAddress") and (not adapter.is_software or about["subgroupSize"] == 4),
         "cooperative_matrix": has("vulkanMemoryModel") and adapter.matrix_shapes() >= _HMMA_SHAPES,
         "robust_buffers": has("robustBufferAccess2"),
         "robust_images": has("robustImageAccess2"),
+        "isolate_non_uniform": adapter.is_software,
         "formatless_reads": has("shaderStorageImageReadWithoutFormat"),
         "barycentrics": has("fragmentShaderBarycentric"),
         "mesh_shaders": has("meshShader"),
@@ -54,7 +57,14 @@ def probe_floats(adapter: Adapter, device: Device) -> dict[str, object]:
     denormals = [width for width in offered if width == 16 or width in kept]
     # A software device sets the processor's flushing stage by stage, so a compute shader does not speak for it.
     unasked_doubles = 64 in kept and 64 not in offered and not adapter.is_software
-    return {"fused_fma": fused, "denormals": denormals, "flush_denormals": flush, "keeps_doubles": unasked_doubles}
+    halves = {16: Module("cs", _fma_module(16, True), features=_HALVES)}
+    return {
+        "fused_fma": fused,
+        "denormals": denormals,
+        "flush_denormals": flush,
+        "keeps_doubles": unasked_doubles,
+        "float16": all(map(adapter.has, _HALVES)) and probe_fma(device, halves) == (True, [16]),
+    }
 
 
 def _fma_module(width: int, preserve_denormals: bool) -> bytes:
@@ -69,7 +79,8 @@ def _fma_module(width: int, preserve_denormals: bool) -> bytes:
 
     glsl, main, void, signature, real, uint, reals, block, block_pointer, real_pointer, buffer, label = range(1, 13)
     numbers, pointers, values, results = range(20, 26), range(30, 36), range(40, 46), range(50, 52)
-    for capability in [1] + [10] * (width == 64) + [4464] * preserve_denormals:  # Shader, Float64, DenormPreserve
+    # Shader; Float16 and StorageBuffer16BitAccess, or Float64; DenormPreserve
+    for capability in [1, *{16: [9, 4433], 32: [], 64: [10]}[width]] + [4464] * preserve_denormals:
         op(17, capability)
     op(11, glsl, *text(b"GLSL.std.450"))
     op(14, 0, 1)  # MemoryModel Logical GLSL450

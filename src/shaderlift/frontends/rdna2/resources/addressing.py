@@ -40,7 +40,7 @@ class Access:
         self.size: i64 = _LARGEST_ELEMENT  # Bytes.
 
     def detail(self) -> i64:
-        return ops.VOLATILE if self.form & p.COHERENT else 0
+        return ops.VOLATILE if self.form & p.COHERENT else i64(0)
 
     def offset(self, b: Builder) -> Value:
         """Within the record; the scalar offset is not swizzled."""
@@ -66,9 +66,9 @@ def _swizzle(b: Builder, index: Value, offset: Value, stride: Value, shift: Valu
 @final
 class Addressing:
     def __init__(self, b: Builder, job: Job, planner: Planner, shader_writes: bool, solo: bool) -> None:
-        self.b = b
-        self.job = job
-        self.planner = planner
+        self.b: Final = b
+        self.job: Final = job
+        self.planner: Final = planner
         self.shader_writes = shader_writes
         self.solo = solo
         self.align: i64 = max(job.sbuf_align, 4)
@@ -140,7 +140,7 @@ class Addressing:
             index = b.iadd(index or ZERO, self._lane())
         swizzled = self._fixed(source, 1, d.SWIZZLE_ENABLE) != 0
         offset = access.whole_offset(b)
-        reach = b.fn.bits(offset) + access.size if b.fn.is_const(offset) else d.UNBOUNDED
+        reach = b.fn.bits(offset) + access.size if b.fn.is_const(offset) else i64(d.UNBOUNDED)
         memory.origin["reach"] = max(memory.origin["reach"], min(int(reach), d.UNBOUNDED))
         records: Value = ZERO
         if swizzled:

@@ -30,12 +30,20 @@ class Element:
     """The data of one access, given dword 3 of its V#."""
 
     def __init__(self, b: Builder, form: i64, word3: i64) -> None:
-        self.b = b
+        self.b: Final = b
         self.form = form
         self.count = form & p.COUNT
         self.layout: Format | None = None
-        self.selectors: i64 = _IDENTITY if form & p.TYPED else word3 & d.DST_SEL
-        self.size: i64 = 1 if form & p.BYTE else 2 if form & p.SHORT else 8 if form & p.WIDE else 4 * max(self.count, 1)
+        self.selectors: i64 = i64(_IDENTITY) if form & p.TYPED else word3 & d.DST_SEL
+        self.size: i64 = (
+            i64(1)
+            if form & p.BYTE
+            else i64(2)
+            if form & p.SHORT
+            else i64(8)
+            if form & p.WIDE
+            else 4 * max(self.count, 1)
+        )
         if form & p.FORMATTED:
             number = (form >> p.FORMAT_SHIFT if form & p.TYPED else word3 >> 12) & 0x7F
             if number >= formats.BUFFER_FORMATS:
@@ -62,7 +70,7 @@ class Element:
     def select(self, layout: Format, texel: list[Value]) -> list[Value]:
         """The registers that a formatted load fills, from the channels that memory has."""
         b, integer = self.b, layout.integer()
-        selectors = self.selectors if layout.channels else 0
+        selectors = self.selectors if layout.channels else i64(0)
         for channel in range(layout.channels, 4):
             texel.append(conversions.one(b, integer) if channel == 3 and not self.form & p.TYPED else ZERO)
         channels = [conversions.select_channel(b, selectors, channel, texel, integer) for channel in range(self.count)]

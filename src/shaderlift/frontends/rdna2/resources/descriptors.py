@@ -148,7 +148,7 @@ class SamplerDescriptor:
 
     def __init__(self, words: list[int]) -> None:
         self.words = words
-        self.wrap = [_WRAPS[words[0] >> shift & 7] for shift in (0, 3, 6)]
+        self.wrap: Final = [_WRAPS[words[0] >> shift & 7] for shift in (0, 3, 6)]
         self.anisotropy = 1 << min(words[0] >> 9 & 7, 4) if words[2] & 0xA00000 else 1
         self.compare = _COMPARES[words[0] >> 12 & 7]
         self.reduction = _REDUCTIONS[words[0] >> 29 & 3]

@@ -68,7 +68,7 @@ class Format:
     """A format that buffers can have. Number 0, which is invalid, has no channels."""
 
     def __init__(self, widths: list[int], kind: i64, layout_name: str) -> None:
-        self.widths = widths
+        self.widths: Final = widths
         self.kind = kind
         self.channels: i64 = len(widths)
         self.size: i64 = sum(widths) // 8

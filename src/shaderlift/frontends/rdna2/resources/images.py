@@ -35,7 +35,7 @@ class _Address:
 
     def __init__(self, wave: Wave, inst: Inst, floats: bool, whole_quad: bool) -> None:
         self.wave = wave
-        self.inst = inst
+        self.inst: Final = inst
         self.floats = floats
         self.whole_quad = whole_quad  # Derivatives take the coordinates of inactive lanes too.
         self.position: i64 = 0
@@ -83,7 +83,7 @@ def lift_image(wave: Wave, inst: Inst) -> None:
         return
     form = traits & forms.FORM | (mask or 1) | f.MIMG_DIM.of(word) << p.DIM_SHIFT
     form |= (p.HALVES if f.MIMG_D16.of(word) else 0) | (p.UNNORMALIZED if f.MIMG_UNORM.of(word) else 0)
-    channels = 4 if traits & (forms.GATHERS | p.FOUR_SAMPLES) else _bit_count(mask or 1)
+    channels = i64(4) if traits & (forms.GATHERS | p.FOUR_SAMPLES) else _bit_count(mask or 1)
     dwords = (channels + 1) >> 1 if form & p.HALVES else channels
     image = state.descriptor(b, words)
     if traits & (forms.SAMPLES | forms.GATHERS):
@@ -113,7 +113,7 @@ def _sample(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords
     sampler = state.descriptor(b, read_sgprs(wave, 4 * f.MIMG_SSAMP.of(word), 4))
     kind = p.IMAGE_GATHER if traits & forms.GATHERS else p.IMAGE_SAMPLE
     kind = p.IMAGE_LOD if inst.opcode.number == _GET_LOD else kind
-    values = [image, sampler, coordinates, lod, offsets, reference, bias, clamp, gradient_x, gradient_y]
+    values = [image, sampler, coordinates, lod, wave.active(), offsets, reference, bias, clamp, gradient_x, gradient_y]
     _receive(wave, inst, state.emit(b, ops.GUEST_READ, kind, values, form), dwords)
 
 
@@ -122,7 +122,7 @@ def _access(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords
     halves, first = f.MIMG_A16.of(word) != 0, f.MIMG_VDATA.of(word)
     address = _Address(wave, inst, False, False)
     coordinates = address.group(_COORDINATES[f.MIMG_DIM.of(word)], halves)
-    values = [image, NONE, coordinates, address.next(halves) if traits & forms.HAS_LOD else ZERO]
+    values = [image, NONE, coordinates, address.next(halves) if traits & forms.HAS_LOD else ZERO, wave.active()]
     if f.MIMG_GLC.of(word) and wave.program.stores:
         form |= p.COHERENT
     if not traits & forms.LOADS:

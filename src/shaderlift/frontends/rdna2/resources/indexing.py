@@ -14,6 +14,7 @@ from shaderlift.ir.function import Function, Value
 
 MAX_ENTRIES: Final = 4096  # A table that may be longer is declared without a length.
 _MAX_TERMS: Final = 32
+_MAX_VISITS: Final = 100
 
 
 @final
@@ -21,9 +22,9 @@ class _Sum:
     """An address or offset, split into what is constant, what the host knows and what it does not."""
 
     def __init__(self, tracer: Tracer) -> None:
-        self.tracer = tracer
+        self.tracer: Final = tracer
         self.constant: i64 = 0
-        self.known: list[Value] = []
+        self.known: Final[list[Value]] = []
         self.moving: list[Value] = []
         self.carried: list[Value] = []  # Those of `known` that a loop's phi in `moving` starts from.
 
@@ -35,7 +36,7 @@ class _Sum:
                 return
             term = tracer.peel(pending.pop())
             if fn.is_const(term):
-                self.constant += 0 if started else (fn.imm(term) ^ 0x80000000) - 0x80000000
+                self.constant += i64(0) if started else (fn.imm(term) ^ 0x80000000) - 0x80000000
             elif fn.op(term) == ops.IADD:
                 pending += [fn.arg(term, 1), fn.arg(term, 0)]
             elif tracer.evaluate(term) > DYNAMIC:
@@ -66,13 +67,13 @@ class Table:
         self.carried: list[Value] = []
         self.bias: i64 = 0
         self.broadcast: Value = ops.NONE  # The wave op that the descriptor went through, if any.
-        self.active: Value = ops.TRUE  # In other lanes the index may be anything.
+        self.divergent = True  # Lanes may have different indices.
         self.dwords: i64 = 0
 
     def needed(self, fn: Function) -> list[Value]:
         """The values from which the shader works out the index."""
         shuffled = fn.op(self.broadcast) == ops.SHUFFLE
-        return [*self.moving, *self.carried, self.active] + ([fn.arg(self.broadcast, 1)] if shuffled else [])
+        return [*self.moving, *self.carried] + ([fn.arg(self.broadcast, 1)] if shuffled else [])
 
     def origin(self) -> dict[str, Any]:
         if self.pool:
@@ -91,7 +92,7 @@ class _Place:
         self.high: Value = ops.NONE
         self.buffer: Value = ops.NONE
         self.indexed = False
-        self.active: Value = ops.TRUE
+        self.vector = False  # The plan's own tracing does not follow vector loads.
         self.offset: i64 = 0
         self.broadcast: Value = ops.NONE
         word = tracer.peel(word)
@@ -100,7 +101,7 @@ class _Place:
             word = tracer.peel(fn.arg(word, 0))
         if fn.op(word) == ops.GLOBAL_LOAD and fn.detail(word) & ops.ACCESS_BYTES == 4:
             self.low.add(fn.arg(word, 0))
-            self.high, self.offset = fn.arg(word, 1), fn.imm(word)
+            self.high, self.offset, self.vector = fn.arg(word, 1), fn.imm(word), True
         elif fn.op(word) == ops.EXTRACT:
             load = fn.arg(word, 0)
             self.offset = (fn.imm(load) >> p.OFFSET_SHIFT) + 4 * fn.imm(word)
@@ -117,7 +118,7 @@ class _Place:
         ):
             self.low.add(fn.arg(load, p.VECTOR_OFFSET))
             self.low.add(fn.arg(load, p.SCALAR_OFFSET))
-            self.active = fn.arg(load, p.ACTIVE) if kind == p.BUFFER_LOAD else ops.TRUE
+            self.vector = kind == p.BUFFER_LOAD
             self.indexed = fn.arg(load, p.INDEX) != ops.NONE
             if not self.indexed or not self.low.moving:
                 self.buffer = fn.arg(load, p.BUFFER)
@@ -138,7 +139,7 @@ def find_table(tracer: Tracer, words: list[Value]) -> Table | None:
     """The table that holds these dwords one after another, if there is one."""
     fn = tracer.fn
     first = _Place(tracer, words[0])
-    if not first.low.moving:
+    if not first.low.moving and not first.vector:
         return None
     # The rest of a T# is about compression, and drivers patch it.
     for index in range(min(len(words), 5)):
@@ -146,9 +147,9 @@ def find_table(tracer: Tracer, words: list[Value]) -> Table | None:
             return None
     table = Table()
     table.moving, table.carried, table.broadcast = first.low.moving, first.low.carried, first.broadcast
-    table.active = first.active
     if not (_base_in_buffer(tracer, first, table) if first.buffer else _base_at_pointer(tracer, first, table)):
         return None
+    table.divergent = not table.broadcast and not all(_is_uniform(fn, term) for term in table.moving)
     reach: i64 = 0
     granularity = 0
     for term in table.moving:
@@ -156,7 +157,7 @@ def find_table(tracer: Tracer, words: list[Value]) -> Table | None:
         granularity = gcd(granularity, _granularity(fn, term, table.carried, []) * int(table.scale))
     table.stride = granularity if granularity and granularity % 4 == 0 else 4
     table.offset = first.offset + first.low.constant
-    if reach // table.stride < MAX_ENTRIES and table.offset >= 0:
+    if reach // table.stride < MAX_ENTRIES and (table.offset >= 0 or not reach):
         table.count = reach // table.stride + 1
     else:
         # The moving part may be negative, so the table starts as early as the constants allow.
@@ -209,6 +210,21 @@ def _base_in_buffer(tracer: Tracer, place: _Place, table: Table) -> bool:
         tracer.planner.check(table.base[1], 0xBFFF0000, words[1])
         table.scale = buffer.stride
     return True
+
+
+def _is_uniform(fn: Function, v: Value) -> bool:
+    """Whether a value plainly comes from user data and scalar loads alone."""
+    pending = [v]
+    for _ in range(_MAX_VISITS):
+        if not pending:
+            return True
+        v = pending.pop()
+        op = fn.op(v)
+        if 0 <= placeholder(fn, v) <= p.LAST_UNIFORM or op == ops.EXTRACT or ops.IADD <= op <= ops.SLE:
+            pending += [fn.arg(v, position) for position in range(fn.count(v))]
+        elif v and op != ops.CONST:
+            return False
+    return False
 
 
 def _granularity(fn: Function, v: Value, ignored: list[Value], path: list[Value]) -> int:

@@ -26,7 +26,7 @@ CUBE: Final = 14  # x, y, z; which of the four instructions
 PRIMITIVE_ID: Final = 15
 BARYCENTRIC: Final = 16  # ; the bit of SPI_PS_INPUT_ADDR, times 2, plus 1 for j
 INTERPOLATE_FIRST: Final = 17  # i; an attribute form
-INTERPOLATE_SECOND: Final = 18  # j, the first half's result; an attribute form
+INTERPOLATE_SECOND: Final = 18  # j, the first half's result, whether the lane is active; an attribute form
 INTERPOLATE_MOVE: Final = 19  # ; an attribute form
 
 # Operands of a buffer access.
@@ -42,13 +42,14 @@ IMAGE: Final = 0
 SAMPLER: Final = 1
 COORDINATES: Final = 2
 LOD: Final = 3
-DATA: Final = 4
-OFFSETS: Final = 4  # A sample has no data.
-REFERENCE: Final = 5
-BIAS: Final = 6
-CLAMP: Final = 7
-GRADIENT_X: Final = 8
-GRADIENT_Y: Final = 9
+# ACTIVE, as above.
+DATA: Final = 5
+OFFSETS: Final = 5  # A sample has no data.
+REFERENCE: Final = 6
+BIAS: Final = 7
+CLAMP: Final = 8
+GRADIENT_X: Final = 9
+GRADIENT_Y: Final = 10
 
 # Both forms.
 COUNT: Final = 0x1F  # Dwords or channels; for an image, `dmask`.

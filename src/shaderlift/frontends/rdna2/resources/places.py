@@ -1,6 +1,6 @@
 """The memory that a buffer access reaches: a binding, the lane's scratch, or guest memory at a run-time address."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -18,7 +18,7 @@ class Place:
     """Dwords from `word` on, `step` apart. Without a `memory`, words count from the address `low`, `high`."""
 
     def __init__(self, b: Builder, memory: Resource | None, detail: i64) -> None:
-        self.b = b
+        self.b: Final = b
         self.memory = memory
         self.detail = detail
         self.low: Value = NONE
@@ -53,7 +53,7 @@ class Place:
         adjacent = self.step == ONE
         offset = b.shl(self.word if adjacent else self.word_at(index), b.const(2))
         low, high = add64(b, self.low, self.high, offset, ZERO)
-        return low, high, 4 * index if adjacent else 0
+        return low, high, 4 * index if adjacent else i64(0)
 
     def load(self, index: i64, condition: Value = TRUE) -> Value:
         """A dword, or 0 outside the bounds."""
@@ -105,7 +105,7 @@ class Atomics:
     """The guest's atomics, in terms of the IR's on one or two words."""
 
     def __init__(self, b: Builder) -> None:
-        self.b = b
+        self.b: Final = b
 
     def native(self, kind: i64, v: list[Value], expected: list[Value]) -> list[Value]:
         raise NotImplementedError
@@ -144,7 +144,7 @@ class Atomics:
 class BufferAtomics(Atomics):
     def __init__(self, place: Place) -> None:
         super().__init__(place.b)
-        self.place = place
+        self.place: Final = place
 
     def native(self, kind: i64, v: list[Value], expected: list[Value]) -> list[Value]:
         b, place, memory = self.b, self.place, self.place.memory

@@ -103,7 +103,7 @@ class _Binder:
     """Turns each binding's `origin` into descriptors, and notes the first that the module was not made for."""
 
     def __init__(self, values: list[int], read: Reader, table_limit: int) -> None:
-        self.values = values
+        self.values: Final = values
         self.read = read
         self.table_limit = table_limit
         self.misfit = ""

@@ -10,6 +10,7 @@ from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.resources import Resource
 from shaderlift.ir.shader import Shader
+from shaderlift.limits import too_large
 
 MAX_CONSTANTS: Final = 4096  # Words in the smallest uniform buffer that Vulkan guarantees.
 
@@ -35,14 +36,14 @@ class Planner:
     """A step gives one value, or a load several, and values are numbered in that order."""
 
     def __init__(self, shader: Shader) -> None:
-        self.shader = shader
-        self.steps: list[list[Any]] = []
+        self.shader: Final = shader
+        self.steps: Final[list[list[Any]]] = []
         self.count: i64 = 0
         self.parameters: list[Parameter] = []
-        self.user_data: list[int] = []
-        self.constants: list[int] = []
-        self.checks: list[list[int]] = []
-        self.vertex_inputs: list[dict[str, Any]] = []
+        self.user_data: Final[list[int]] = []
+        self.constants: Final[list[int]] = []
+        self.checks: Final[list[list[int]]] = []
+        self.vertex_inputs: Final[list[dict[str, Any]]] = []
         self._numbers: dict[int, int] = {}
         self._loads: dict[tuple[int, int, int, int], int] = {}
         self._places: dict[int, int] = {}
@@ -119,6 +120,8 @@ class Planner:
         return b.uniform_word(block, place)
 
     def publish(self) -> None:
+        if len(self.constants) > MAX_CONSTANTS:
+            raise too_large("words of user data and descriptors", MAX_CONSTANTS)
         plan = {
             "user_data": sorted(self.user_data),
             "steps": self.steps,

@@ -53,12 +53,12 @@ class _Way:
 class _Resolver(Rewriter):
     def __init__(self, shader: Shader, guest: Guest) -> None:
         super().__init__(shader, shader.main)
-        self.job = guest.job
-        self.planner = guest.planner
-        self.tracer = Tracer(self.old, guest.job, guest.planner, {})
-        self.selection = Selection(self.tracer, self.live)
-        self.addressing = Addressing(self.b, guest.job, guest.planner, self.selection.writes, guest.solo)
-        self.views = Views(self.b, guest.job, guest.planner)
+        self.job: Final = guest.job
+        self.planner: Final = guest.planner
+        self.tracer: Final = Tracer(self.old, guest.job, guest.planner, {})
+        self.selection: Final = Selection(self.tracer, self.live)
+        self.addressing: Final = Addressing(self.b, guest.job, guest.planner, self.selection.writes, guest.solo)
+        self.views: Final = Views(self.b, guest.job, guest.planner)
         self.attributes = Attributes(self.b, guest, self.selection) if self.selection.inputs else None
         self.variants: dict[tuple[int, int], list[int]] = {}  # By access and choice, for tables.
         for access in self.selection.table_accesses:
@@ -68,7 +68,7 @@ class _Resolver(Rewriter):
     def _find_variants(self, access: Value) -> None:
         descriptor = self.old.arg(access, p.IMAGE)
         self.b.origin = self.old.origin(access)
-        for index, choice in enumerate(self.selection.of(descriptor, sources.IMAGE)):
+        for index, choice in enumerate(self.selection.of(access, sources.IMAGE)):
             table = choice.source.table
             if table is not None:
                 variants = self.variants[access, index] = self.views.variants(table, self._use(access, choice.source))
@@ -108,7 +108,7 @@ class _Resolver(Rewriter):
             constant += b.fn.bits(offset)
         else:
             low, high = add64(b, low, high, offset, ZERO)
-        detail = 4 | (ops.VOLATILE if form & p.COHERENT else 0)
+        detail = 4 | (ops.VOLATILE if form & p.COHERENT else i64(0))
         return parts(b, [b.global_load(low, high, constant + 4 * index, detail) for index in range(form & p.COUNT)])
 
     def _tuple(self, v: Value, position: i64) -> list[Value]:
@@ -136,7 +136,7 @@ class _Resolver(Rewriter):
                 )
         return condition
 
-    def _element(self, descriptor: Value, table: Table | None, condition: Value) -> Value:
+    def _element(self, access: Value, descriptor: Value, table: Table | None, condition: Value) -> Value:
         if table is None:
             return NONE
         b = self.b
@@ -155,15 +155,20 @@ class _Resolver(Rewriter):
             element = b.shuffle(element, self.operand(table.broadcast, 1))
         elif table.broadcast:
             element = b.read_first(element)
-        # Lanes that do not want the result must still name an element.
-        return b.select(b.and_(condition, self.new(table.active)), element, ZERO)
+        if self.job.isolate_non_uniform:
+            # This changes no index, but the access is then not the first to its descriptor set.
+            element = b.umin(element, self.planner.read(b, self.planner.const(0xFFFFFFFF)))
+        if table.count:
+            return element
+        # Lanes that do not want the result may have any index, and must still name an element.
+        return b.select(b.and_(condition, self.operand(access, p.ACTIVE)), element, ZERO)
 
     # Buffers.
 
     def _buffer(self, v: Value, kind: i64) -> list[Value]:
         old = self.old
         descriptor = old.arg(v, p.BUFFER)
-        choices = self.selection.of(descriptor, sources.BUFFER)
+        choices = self.selection.of(v, sources.BUFFER)
         access = Access(
             old.imm(v),
             kind == p.SCALAR_BUFFER_LOAD,
@@ -204,7 +209,7 @@ class _Resolver(Rewriter):
         b, old, form = self.b, self.old, access.form
         descriptor = old.arg(v, p.BUFFER)
         words = [self.operand(descriptor, index) for index in range(4)]
-        word3 = DYNAMIC if access.scalar else self.tracer.evaluate(old.arg(descriptor, 3))
+        word3 = i64(DYNAMIC) if access.scalar else self.tracer.evaluate(old.arg(descriptor, 3))
         if word3 >= 0:
             mask = format_bits(form) | ADDRESSING | d.INDEX_STRIDE
             self.planner.check(self.tracer.number(old.arg(descriptor, 3)), mask, word3)
@@ -250,13 +255,13 @@ class _Resolver(Rewriter):
     def _ways(self, v: Value) -> list[_Way]:
         b = self.b
         descriptor = self.old.arg(v, p.IMAGE)
-        choices = self.selection.of(descriptor, sources.IMAGE)
+        choices = self.selection.of(v, sources.IMAGE)
         ways: list[_Way] = []
         for index in range(len(choices)):
             source = choices[index].source
             use = self._use(v, source)
             chosen = self._condition(descriptor, choices, index)
-            element = self._element(descriptor, source.table, chosen)
+            element = self._element(v, descriptor, source.table, chosen)
             variants = _NO_VARIANTS if source.table is None else self.variants[v, index]
             for variant in variants:
                 condition = chosen
@@ -330,9 +335,11 @@ class _Resolver(Rewriter):
     def _sample(self, v: Value, kind: i64) -> list[Value]:
         b, request, ways = self.b, self._request(v), self._ways(v)
         descriptor = self.old.arg(v, p.SAMPLER)
-        samplers = self.selection.of(descriptor, sources.SAMPLER)
+        samplers = self.selection.of(v, sources.SAMPLER)
+        for choice in self.selection.of(v, sources.IMAGE) + samplers:
+            request.divergent |= choice.source.table is not None and choice.source.table.divergent
         conditions = [self._condition(descriptor, samplers, index) for index in range(len(samplers))]
-        elements = [self._element(descriptor, samplers[i].source.table, conditions[i]) for i in range(len(samplers))]
+        elements = [self._element(v, descriptor, samplers[i].source.table, conditions[i]) for i in range(len(samplers))]
         if len(ways) == 1 and len(samplers) == 1:
             return self._sample_one(kind, request, ways[0].view, samplers[0].source, elements[0])
         # A branch would part the lanes of a quad, which an implicit level needs together.

@@ -41,10 +41,10 @@ def _pick(b: Builder, values: list[Value], index: Value) -> Value:
 @final
 class RuntimeFormat:
     def __init__(self, b: Builder, word3: Value) -> None:
-        self.b = b
+        self.b: Final = b
         self.word3 = word3
         row = b.load(_table(b), b.field(word3, 12, 7))
-        self.widths = [b.field(row, 6 * channel, 6) for channel in range(4)]
+        self.widths: Final = [b.field(row, 6 * channel, 6) for channel in range(4)]
         self.kind = b.field(row, 24, 3)
         self.size = b.field(row, 27, 5)
         self.integer = b.ieq(b.shr(self.kind, ONE), b.const(formats.UINT >> 1))

@@ -27,8 +27,9 @@ class Request:
 
     def __init__(self, form: i64, coordinates: list[Value]) -> None:
         self.form = form
-        self.coordinates = coordinates
+        self.coordinates: Final = coordinates
         self.direction: list[Value] = []  # What a cube's coordinates were made from, if that is known.
+        self.divergent = False  # The lanes of a quad may have different descriptors.
         self.offsets: Value = NONE
         self.reference: Value = NONE
         self.lod: Value = NONE
@@ -50,11 +51,11 @@ class Sampling:
         self, b: Builder, request: Request, view: View, sampler: Resource, sampler_element: Value, unnormalized: bool
     ) -> None:
         image = view.image
-        self.b = b
-        self.request = request
-        self.image = image
+        self.b: Final = b
+        self.request: Final = request
+        self.image: Final = image
         self.element = view.element
-        self.sampler = sampler
+        self.sampler: Final = sampler
         self.sampler_element = sampler_element
         self.lod, self.bias, self.clamp = request.lod, request.bias, request.clamp
         axes = image.axes()
@@ -111,23 +112,25 @@ class Sampling:
         return parts(self.b, [*position, self.layer] if self.layer else position)
 
     def _settle_lod(self) -> None:
-        """Outside pixel shaders, the host has no implicit level."""
-        b = self.b
-        if self.lod or self.gradient_x or b.shader.stage == "ps":
+        """The host has an implicit level only in pixel shaders, and only if the whole quad has one image."""
+        b, stage = self.b, self.b.shader.stage
+        if self.lod or self.gradient_x or (stage == "ps" and not self.request.divergent):
             return
-        if b.shader.stage == "cs":
-            scale = b.unary(ops.EXP2, self.bias or ZERO)
-            self.gradient_x, self.gradient_y = self._across_quad(1, scale), self._across_quad(2, scale)
+        if stage == "cs" or stage == "ps":
+            self.gradient_x = [self._across_quad(v, 1) for v in self.position]
+            self.gradient_y = [self._across_quad(v, 2) for v in self.position]
         else:
             self.lod = b.fmax(self.bias or ZERO, self.clamp) if self.clamp else self.bias or ZERO
             self.clamp = NONE
         self.bias = NONE
 
-    def _across_quad(self, lane: i64, scale: Value) -> list[Value]:
+    def _across_quad(self, v: Value, lane: i64) -> Value:
         b = self.b
-        return [
-            b.fmul(b.fsub(b.quad(ops.QUAD_READ, v, lane), b.quad(ops.QUAD_READ, v, 0)), scale) for v in self.position
-        ]
+        if b.shader.stage == "ps":
+            change = b.derivative(ops.DDX if lane == 1 else ops.DDY, v)
+        else:
+            change = b.fsub(b.quad(ops.QUAD_READ, v, lane), b.quad(ops.QUAD_READ, v, 0))
+        return b.fmul(change, b.unary(ops.EXP2, self.bias)) if self.bias else change
 
     def _footprint(self, gradient: list[Value]) -> Value:
         b = self.b
@@ -230,7 +233,7 @@ class Sampling:
             image,
             self.sampler,
             self._coordinates(self.position),
-            0 if image.compare else channel,
+            i64(0) if image.compare else channel,
             request.reference,
             offset,
             self.element,
@@ -262,5 +265,5 @@ class Sampling:
                 element=self.element,
                 sampler_element=self.sampler_element,
             )
-            texels.append(b.extract(result, 0 if self.image.compare else channel))
+            texels.append(b.extract(result, i64(0) if self.image.compare else channel))
         return texels

@@ -1,6 +1,6 @@
 """The first half of resolving: traces every access's descriptors, and drops the code that only computed them."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.rdna2.resources import cube, sources
 from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.conditions import Conditions
 from shaderlift.frontends.rdna2.resources.planner import MAX_CONSTANTS
 from shaderlift.frontends.rdna2.resources.sources import Choice, Finder, visible
 from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
@@ -22,18 +23,20 @@ class Selection:
     """Lowers the counts of `live.uses` in place, so that the copy skips what the host now computes."""
 
     def __init__(self, tracer: Tracer, live: Liveness) -> None:
-        self.tracer = tracer
-        self.fn = tracer.fn
-        self.uses = live.uses
-        self.finder = Finder(tracer)
-        self.choices: dict[int, list[Choice]] = {}  # By descriptor, times 4, plus its kind.
+        self.tracer: Final = tracer
+        self.fn: Final = tracer.fn
+        self.uses: Final = live.uses
+        self.finder: Final = Finder(self.fn)
+        self.choices: dict[int, list[Choice]] = {}  # By access, times 4, plus the kind of descriptor.
+        self._plain: dict[int, list[Choice]] = {}  # The same by descriptor, where the lanes make no difference.
+        self._conditions: Conditions | None = None
         self.directions: dict[int, list[Value]] = {}  # By sample.
-        self.hoisted = vec[i64]([0] * self.fn.size)  # Whether a value's operands are no longer needed.
+        self.hoisted: Final = vec[i64]([0] * self.fn.size)  # Whether a value's operands are no longer needed.
         self.writes = live.traits & ops.ON_GLOBAL != 0 and self._stores_globally()
         self.writes_images = False
         self.writes_tables = False
-        self.table_accesses: list[Value] = []
-        self.inputs: list[Value] = []  # The placeholders of a pixel shader's attributes.
+        self.table_accesses: Final[list[Value]] = []
+        self.inputs: Final[list[Value]] = []  # The placeholders of a pixel shader's attributes.
         self._descriptors = vec[i64]()
         self._loads = vec[i64]()
         fn = self.fn
@@ -48,8 +51,13 @@ class Selection:
                 return True
         return False
 
-    def of(self, descriptor: Value, kind: i64) -> list[Choice]:
-        return self.choices[descriptor << 2 | kind]
+    def conditions(self) -> Conditions:
+        if self._conditions is None:
+            self._conditions = Conditions(self.fn)
+        return self._conditions
+
+    def of(self, access: Value, kind: i64) -> list[Choice]:
+        return self.choices[access << 2 | kind]
 
     def _visit(self, v: Value, kind: i64) -> None:
         fn = self.fn
@@ -82,12 +90,31 @@ class Selection:
                 self.directions[v] = cube.find_direction(fn, fn.arg(at, 0), fn.arg(at, 1), fn.arg(at, 2))
 
     def _trace(self, access: Value, descriptor: Value, kind: i64) -> list[Choice]:
-        fn, key = self.fn, descriptor << 2 | kind
-        choices = self.choices.get(key)
-        if choices is not None:
-            return choices
+        choices = self._plain.get(descriptor << 2 | kind)
+        if choices is None:
+            tracer = self.tracer
+            if self._merges(descriptor):
+                masked = self.fn.detail(access) == p.BUFFER_LOAD or self.fn.detail(access) >= p.IMAGE_SAMPLE
+                active = self.fn.arg(access, p.ACTIVE) if masked else ops.TRUE
+                tracer = tracer.seen_by(self.conditions(), self.conditions().wanted(access, active))
+            choices = self._choose(tracer, access, descriptor, kind)
+            if tracer is self.tracer:
+                self._plain[descriptor << 2 | kind] = choices
+        self.choices[access << 2 | kind] = choices
+        return choices
+
+    def _merges(self, descriptor: Value) -> bool:
+        """Whether a select or a phi keeps the host from knowing the descriptor."""
+        fn = self.fn
+        for position in range(fn.count(descriptor)):
+            if self.tracer.evaluate(fn.arg(descriptor, position)) < DYNAMIC:
+                return True
+        return False
+
+    def _choose(self, tracer: Tracer, access: Value, descriptor: Value, kind: i64) -> list[Choice]:
+        fn = self.fn
         self.finder.missing = -1
-        choices = self.choices[key] = self.finder.choices(descriptor, kind)
+        choices = self.finder.choices(tracer, descriptor, kind)
         compared = len(choices) > 1 and not self.by_conditions(choices, descriptor)
         if compared and len([choice for choice in choices if choice.source.table is not None]) > 1:
             choices.clear()

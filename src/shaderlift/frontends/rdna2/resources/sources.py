@@ -1,5 +1,6 @@
 """Where a descriptor may come from: one place that the host can find, a choice of several, or a table."""
 
+from struct import unpack
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -25,7 +26,7 @@ class Source:
     """One place. Without a `table`, `numbers` are the plan's values for its dwords and `words` the job's."""
 
     def __init__(self, numbers: list[int], words: list[int], table: Table | None) -> None:
-        self.numbers = numbers
+        self.numbers: Final = numbers
         self.words = words
         self.table = table
         self.written = False
@@ -37,8 +38,8 @@ class Choice:
     """A source of one descriptor, and the selects and phis that lead to it: each with the operand that it takes."""
 
     def __init__(self, source: Source, path: list[tuple[Value, i64]]) -> None:
-        self.source = source
-        self.path = path
+        self.source: Final = source
+        self.path: Final = path
 
 
 def visible(fn: Function, v: Value, at: Value) -> bool:
@@ -51,24 +52,23 @@ def visible(fn: Function, v: Value, at: Value) -> bool:
 class Finder:
     """Traces descriptors. Two with the same dwords share a source, and so their bindings."""
 
-    def __init__(self, tracer: Tracer) -> None:
-        self.tracer = tracer
-        self.fn = tracer.fn
+    def __init__(self, fn: Function) -> None:
+        self.fn: Final = fn
         self.missing = -1  # After a failure: the guest memory for want of which it failed, or -1.
         self._sources: dict[object, Source] = {}
 
-    def choices(self, descriptor: Value, kind: i64) -> list[Choice]:
+    def choices(self, start: Tracer, descriptor: Value, kind: i64) -> list[Choice]:
         """Nothing if it cannot be traced."""
         fn = self.fn
         values = [fn.arg(descriptor, index) for index in range(fn.count(descriptor))]
         if kind == SAMPLER and fn.op(values[3]) == ops.IOR:
             for side in range(2):
                 added = fn.arg(values[3], side)
-                if not fn.ones(added) & ~SAMPLER_SPARE_BITS and self.tracer.evaluate(added) <= DYNAMIC:
+                if not fn.ones(added) & ~SAMPLER_SPARE_BITS and start.evaluate(added) <= DYNAMIC:
                     values[3] = fn.arg(values[3], 1 - side)
                     break
         found: list[Choice] = []
-        pending: list[tuple[Tracer, list[tuple[Value, i64]]]] = [(self.tracer, [])]
+        pending: list[tuple[Tracer, list[tuple[Value, i64]]]] = [(start, [])]
         for tracer, path in pending:
             if path and tracer.peel(values[0]) == NONE:
                 continue  # A loop that passes the descriptor on unchanged.
@@ -77,9 +77,9 @@ class Finder:
             if blame < 0:
                 found.append(Choice(self._source([int(tracer.number(value)) for value in values], words), path))
                 continue
-            table = None if kind == BUFFER else self._table(tracer, values, descriptor)
-            if table is not None:
-                found.append(Choice(self._table_source(table), path))
+            source = self._loaded(tracer, values, descriptor)
+            if source is not None and (kind != BUFFER or source.table is None):
+                found.append(Choice(source, path))
             elif blame == NONE or len(pending) + fn.count(blame) > 2 * MAX_CHOICES:
                 self.missing = tracer.missing(values[0])
                 return []
@@ -88,14 +88,20 @@ class Finder:
                     pending.append((tracer.assuming(blame, position), [*path, (blame, position)]))
         return found
 
-    def _table(self, tracer: Tracer, values: list[Value], descriptor: Value) -> Table | None:
+    def _loaded(self, tracer: Tracer, values: list[Value], descriptor: Value) -> Source | None:
+        """The source of a descriptor that a table holds, or that a vector load takes from a known address."""
         fn = self.fn
-        table = find_table(tracer, values[:4] if fn.is_const(values[-1]) else values)
-        if table is None:
+        dwords = 4 if fn.is_const(values[-1]) else len(values)
+        table = find_table(tracer, values[:dwords])
+        if table is None or not all(visible(fn, v, descriptor) for v in table.needed(fn)):
             return None
-        table.dwords = 4 if fn.is_const(values[-1]) else len(values)
-        needed = table.needed(fn)
-        return table if all(visible(fn, v, descriptor) for v in needed) else None
+        table.dwords = dwords
+        data = None if table.moving or len(table.base) != 2 else tracer.job.memory.read(table.address, 4 * dwords)
+        if data is None:
+            return self._table_source(table)
+        first = int(tracer.planner.load(table.base[0], table.base[1], table.offset, dwords))
+        numbers = [*range(first, first + dwords), *[int(tracer.planner.const(0))] * (len(values) - dwords)]
+        return self._source(numbers, [*unpack(f"<{dwords}I", data), *[0] * (len(values) - dwords)])
 
     def _source(self, numbers: list[int], words: list[int]) -> Source:
         key = tuple(numbers)
@@ -123,11 +129,11 @@ class Fork:
     """Does an access in one of several ways. Each way has an arm of its own, or with `eager` all run."""
 
     def __init__(self, b: Builder, eager: bool = False) -> None:
-        self.b = b
+        self.b: Final = b
         self.eager = eager
-        self._conditions: list[Value] = []
-        self._results: list[list[Value]] = []
-        self._variables: list[i64] = []
+        self._conditions: Final[list[Value]] = []
+        self._results: Final[list[list[Value]]] = []
+        self._variables: Final[list[i64]] = []
 
     def begin(self, condition: Value) -> None:
         """The first way whose condition holds is taken, and the last must have TRUE."""

@@ -1,6 +1,6 @@
 """What the lifter knows of the guest's state: its registers, and placeholders for what changes with each draw."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -22,10 +22,10 @@ class Guest:
     """One for each translation. `resolve` later replaces every placeholder."""
 
     def __init__(self, job: Job, shader: Shader, b: Builder) -> None:
-        self.job = job
-        self.shader = shader
-        self.b = b
-        self.planner = Planner(shader)
+        self.job: Final = job
+        self.shader: Final = shader
+        self.b: Final = b
+        self.planner: Final = Planner(shader)
         self.program_register = "COMPUTE_PGM_{}"
         self.inputs: dict[int, object] = {}  # A pixel shader's, by attribute.
         self.primitive_id: Value = NONE  # A placeholder that only a mesh stage could fill.

@@ -26,13 +26,13 @@ class Texel(Atomics):
         image = view.image
         self.form = form
         self.view = view
-        self.image = image
+        self.image: Final = image
         self.robust = robust
         self.integer = image.texel != resources.FLOAT
         self.lod = lod if image.kind == resources.TEXTURE and not image.multisampled else NONE
         supplied = len(given) - 1 if form >> p.DIM_SHIFT & 7 >= FIRST_MULTISAMPLED else len(given)
         self.sample = NONE if not image.multisampled else given[-1] if supplied < len(given) else ZERO
-        self.position = [given[axis] if axis < supplied else ZERO for axis in range(image.size_parts())]
+        self.position: Final = [given[axis] if axis < supplied else ZERO for axis in range(image.size_parts())]
 
     def _inside(self) -> Value:
         b, element = self.b, self.view.element

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources import steps
+from shaderlift.frontends.rdna2.resources.conditions import Conditions
 from shaderlift.frontends.rdna2.resources.descriptors import BufferDescriptor
 from shaderlift.frontends.rdna2.resources.planner import Planner
 from shaderlift.frontends.rdna2.resources.steps import WORD
@@ -49,7 +50,7 @@ _STEPS: Final = {
 
 def placeholder(fn: Function, v: Value) -> i64:
     """The kind of placeholder that a value is, or -1."""
-    return fn.detail(v) if ops.GUEST_VALUE <= fn.op(v) <= ops.GUEST_EFFECT else -1
+    return fn.detail(v) if ops.GUEST_VALUE <= fn.op(v) <= ops.GUEST_EFFECT else i64(-1)
 
 
 def _worst(x: i64, y: i64) -> i64:
@@ -62,17 +63,26 @@ class Tracer:
     """`assumed` says which operand a select or a phi takes, by its condition or by the marker that owns it."""
 
     def __init__(self, fn: Function, job: Job, planner: Planner, assumed: dict[int, int]) -> None:
-        self.fn = fn
-        self.job = job
-        self.planner = planner
+        self.fn: Final = fn
+        self.job: Final = job
+        self.planner: Final = planner
         self.assumed = assumed
         self._unreadable: dict[int, int] = {}  # By load: an address that the job does not give.
+        self.conditions: Conditions | None = None  # If set, merges that `lanes` do not see are ignored.
+        self.lanes: i64 = 0
         self._outcomes: dict[int, int] = {}
         self._loaded: dict[int, bytes] = {}
         self._numbers: dict[int, int] = {}
 
     def assuming(self, choice: Value, position: i64) -> "Tracer":
-        return Tracer(self.fn, self.job, self.planner, self.assumed | {self._chooser(choice): position})
+        tracer = Tracer(self.fn, self.job, self.planner, self.assumed | {self._chooser(choice): position})
+        tracer.conditions, tracer.lanes = self.conditions, self.lanes
+        return tracer
+
+    def seen_by(self, conditions: Conditions, lanes: i64) -> "Tracer":
+        tracer = Tracer(self.fn, self.job, self.planner, {})
+        tracer.conditions, tracer.lanes = conditions, lanes
+        return tracer
 
     def _chooser(self, choice: Value) -> Value:
         return self.fn.arg(choice, 0) if self.fn.op(choice) == ops.SELECT else self.fn.imm(choice)
@@ -82,8 +92,8 @@ class Tracer:
         fn = self.fn
         for _ in range(_MAX_DEPTH):
             op = fn.op(v)
-            if op == ops.PHI:
-                v = fn.source(v)
+            if op == ops.PHI or op == ops.SELECT:
+                v = fn.source(v) if self.conditions is None else self.conditions.as_seen(v, self.lanes)
                 op = fn.op(v)
             if (op != ops.PHI and op != ops.SELECT) or not self.assumed:
                 return v
@@ -107,7 +117,7 @@ class Tracer:
         outcome = self._outcomes.get(v, _UNSEEN)
         if outcome == _UNSEEN:
             self._outcomes[v] = DYNAMIC  # For a loop that comes back here.
-            outcome = self._outcomes[v] = DYNAMIC if depth > _MAX_DEPTH else self._compute(v, op, depth + 1)
+            outcome = self._outcomes[v] = i64(DYNAMIC) if depth > _MAX_DEPTH else self._compute(v, op, depth + 1)
         return outcome
 
     def _compute(self, v: Value, op: i64, depth: i64) -> i64:
@@ -123,7 +133,9 @@ class Tracer:
             x, y = self.evaluate(fn.arg(v, 1), depth), self.evaluate(fn.arg(v, 2), depth)
             if condition <= DYNAMIC or x <= DYNAMIC or y <= DYNAMIC:
                 return DYNAMIC - v
-            return UNSTATED if condition < 0 else x if condition else y
+            return i64(UNSTATED) if condition < 0 else x if condition else y
+        if op == ops.GLOBAL_LOAD:
+            return min(self.evaluate(fn.arg(v, 0), depth), DYNAMIC)
         if op == ops.NOT or op == ops.INOT or op == ops.INEG:
             x = self.evaluate(fn.arg(v, 0), depth)
             return x if x < 0 else x ^ 1 if op == ops.NOT else x ^ WORD if op == ops.INOT else -x & WORD
@@ -158,7 +170,7 @@ class Tracer:
             return UNSTATED if given is None else given >> int(parameter.shift) & WORD
         if kind == p.SCALAR_LOAD:
             return self._load(v, depth)
-        return self._buffer_load(v, depth) if kind == p.SCALAR_BUFFER_LOAD else DYNAMIC
+        return self._buffer_load(v, depth) if kind == p.SCALAR_BUFFER_LOAD else i64(DYNAMIC)
 
     def _load(self, v: Value, depth: i64) -> i64:
         fn = self.fn

@@ -57,7 +57,7 @@ def as_vertex_input(b: Builder, tracer: Tracer, load: Value, source: Source) -> 
     ):
         return []
     element = Element(b, form, word3)
-    number = (form >> p.FORMAT_SHIFT if form & p.TYPED else word3 >> 12) & 0x7F
+    number = (form >> p.FORMAT_SHIFT if form & p.TYPED else i64(word3 >> 12)) & 0x7F
     number = _RAW_FORMATS[element.count] if element.layout is None else number
     builtin, added = _split_index(b, tracer, fn.arg(load, p.INDEX))
     name = formats.vulkan_format(number)

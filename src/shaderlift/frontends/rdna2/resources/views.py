@@ -92,18 +92,18 @@ class View:
     """An image's binding, and its element. `selectors` is `dst_sel` where the shader must apply it."""
 
     def __init__(self, image: Resource, element: Value, source: Source, selectors: i64) -> None:
-        self.image = image
+        self.image: Final = image
         self.element = element
-        self.source = source
+        self.source: Final = source
         self.selectors = selectors
 
 
 @final
 class Views:
     def __init__(self, b: Builder, job: Job, planner: Planner) -> None:
-        self.b = b
-        self.job = job
-        self.planner = planner
+        self.b: Final = b
+        self.job: Final = job
+        self.planner: Final = planner
         self.counts = [0, 0, 0]
 
     def _add(self, kind: i64, table: Table | None) -> Resource:
@@ -112,7 +112,7 @@ class Views:
         self.counts[index] += 1
         if table is not None:
             resource.origin = table.origin()
-            resource.array, resource.non_uniform = max(table.count, 2) if table.count else 0, True
+            resource.array, resource.non_uniform = max(table.count, 2) if table.count else i64(0), True
             if self.job.target == "glsl" and table.pool:
                 raise TranslationError("has a descriptor that cannot be traced, and GLSL has no pools", self.b.origin)
             if self.job.target == "glsl" and not table.count:
@@ -181,7 +181,7 @@ class Views:
         if use.storage:
             number = _LINEAR_OF_SRGB.get(number, number) or _R32_UINT
             if use.kind == p.IMAGE_ATOMIC or use.form & p.PACKED:
-                number = _R32_UINT if use.kind == p.IMAGE_ATOMIC else _raw_format(number, self.b.origin)
+                number = i64(_R32_UINT) if use.kind == p.IMAGE_ATOMIC else _raw_format(number, self.b.origin)
             texel = texel_of(number)
         axes: i64 = _AXES[kind]
         cube = use.sampled and use.dim == CUBE and kind == CUBE
@@ -197,7 +197,7 @@ class Views:
             image.compare, image.texel = use.compare, texel
             self._describe(image, source, use, number, variant, variants)
         image.coherent |= use.storage and use.form & p.COHERENT != 0
-        return View(image, element, source, selectors if use.storage else 0xFAC)
+        return View(image, element, source, selectors if use.storage else i64(0xFAC))
 
     def _describe(
         self, image: Resource, source: Source, use: Use, number: i64, variant: i64, variants: list[int]
@@ -225,11 +225,15 @@ class Views:
         if source.table is not None:
             return 16
         bits = self.fixed(source, 3, _LEVEL_BITS)
-        return 1 if source.words[3] >> 28 >= 8 + FIRST_MULTISAMPLED else max((bits >> 16) - (bits >> 12 & 15) + 1, 1)
+        return (
+            i64(1) if source.words[3] >> 28 >= 8 + FIRST_MULTISAMPLED else max((bits >> 16) - (bits >> 12 & 15) + 1, 1)
+        )
 
     def sampler(self, source: Source, image: Resource) -> Resource:
         integer = image.texel != resources.FLOAT
         key = (1 if image.compare else 0) | (2 if integer else 0)
+        if self.job.isolate_non_uniform and image.array != 1:
+            key |= (self.counts[2] + 1) << 2
         sampler = source.bindings.get(key)
         if sampler is None:
             sampler = source.bindings[key] = self._add(resources.SAMPLER, source.table)

@@ -25,8 +25,8 @@ class Assembly:
     """No vertex is shared: each primitive has lanes of its own."""
 
     def __init__(self, guest: Guest, kind: i64, vertices: i64, step: i64) -> None:
-        self.guest = guest
-        self.b: Builder = guest.b
+        self.guest: Final = guest
+        self.b: Final[Builder] = guest.b
         self.kind = kind
         self.vertices = vertices
         self.step = step

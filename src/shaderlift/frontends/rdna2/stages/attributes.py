@@ -15,10 +15,11 @@ from shaderlift.frontends.rdna2.resources.selection import Selection
 from shaderlift.frontends.rdna2.resources.state import Guest
 from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.frontends.rdna2.stages.inputs import input_of
-from shaderlift.ir import ops, ports
+from shaderlift.frontends.rdna2.stages.leftovers import weights_matter
+from shaderlift.ir import ports
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Function, Value
-from shaderlift.ir.ops import NONE
+from shaderlift.ir.function import Value
+from shaderlift.ir.ops import NONE, ZERO
 from shaderlift.ir.ports import Port
 from shaderlift.ir.rewrite import Rewriter
 
@@ -33,66 +34,17 @@ _LINEAR_USES: Final = 0x70
 _FLAT_USE: Final = 0x100
 _VERTEX_USE: Final = 0x200
 _P0: Final = 2
-_DEPTH: Final = 3
-
-
-def _settles(fn: Function, known: Value, truth: bool, condition: Value, depth: i64) -> i64:
-    """What one condition's truth says of another's: 1, 0, or -1 for nothing."""
-    if fn.op(known) == ops.NOT:
-        known, truth = fn.arg(known, 0), not truth
-    if known == condition:
-        return 1 if truth else 0
-    if depth and fn.op(known) == (ops.AND if truth else ops.OR):
-        first = _settles(fn, fn.arg(known, 0), truth, condition, depth - 1)
-        return first if first >= 0 else _settles(fn, fn.arg(known, 1), truth, condition, depth - 1)
-    return -1
-
-
-def _truth_at(fn: Function, condition: Value, at: Value, depth: i64) -> i64:
-    """What the ifs around an op say of a condition."""
-    if fn.op(condition) == ops.NOT:
-        inner = _truth_at(fn, fn.arg(condition, 0), at, depth)
-        return inner if inner < 0 else 1 - inner
-    scope = fn.scope(at)
-    while scope:
-        op = fn.op(scope)
-        opener = scope if op == ops.IF or op == ops.LOOP else fn.imm(scope)
-        if op == ops.IF or op == ops.ELSE:
-            settled = _settles(fn, fn.arg(opener, 0), op == ops.IF, condition, _DEPTH)
-            if settled >= 0:
-                return settled
-        scope = fn.scope(opener)
-    if depth and fn.op(condition) == ops.AND:
-        for side in range(2):
-            if _truth_at(fn, fn.arg(condition, side), at, depth - 1) == 0:
-                return 0
-    return -1
-
-
-def _as_seen(fn: Function, v: Value, at: Value) -> Value:
-    """`v` in the lanes that run an op. One arm of a mask may overwrite i and j, and the other still use them."""
-    while True:
-        v = fn.source(v)
-        if fn.op(v) == ops.SELECT:
-            condition, first = fn.arg(v, 0), 1
-        elif fn.op(v) == ops.PHI and fn.op(fn.imm(v)) == ops.END_IF and fn.count(v) == 2:
-            condition, first = fn.arg(fn.imm(fn.imm(v)), 0), 0
-        else:
-            return v
-        truth = _truth_at(fn, condition, at, _DEPTH)
-        if truth < 0:
-            return v
-        v = fn.arg(v, first + 1 - truth)
 
 
 @final
 class Attributes:
     def __init__(self, b: Builder, guest: Guest, selection: Selection) -> None:
-        self.b = b
-        self.guest = guest
-        self.old = selection.fn
-        self.uses = vec[i64]([0] * 32)  # By location.
-        self.ports: list[Port | None] = [None] * 32
+        self.b: Final = b
+        self.guest: Final = guest
+        self.selection: Final = selection
+        self.old: Final = selection.fn
+        self.uses: Final = vec[i64]([0] * 32)  # By location.
+        self.ports: Final[list[Port | None]] = [None] * 32
         self.weights: dict[int, int] = {}  # For each built-in interpolation, the bit of its i and j.
         old = self.old
         for v in selection.inputs:
@@ -102,24 +54,28 @@ class Attributes:
                     self.weights[v] = weights
                     self.uses[self._location(v)] |= 1 << weights
                     selection.hoist(v)
-        for v in selection.inputs:
-            if selection.uses[v] and not selection.hoisted[v] and old.detail(v) != p.BARYCENTRIC:
+        remaining = [v for v in selection.inputs if selection.uses[v] and not selection.hoisted[v]]
+        self.weighs = any(old.detail(v) == p.BARYCENTRIC for v in remaining) and weights_matter(selection)
+        for v in remaining:
+            if old.detail(v) != p.BARYCENTRIC:
                 flat = old.detail(v) == p.INTERPOLATE_MOVE and old.imm(v) >> p.MOVE_SHIFT == _P0
                 self.uses[self._location(v)] |= _FLAT_USE if flat else _VERTEX_USE
 
     def _location(self, v: Value) -> i64:
         return input_of(self.guest, self.old.imm(v) >> 2 & 63).location
 
+    def _seen(self, v: Value, second: Value) -> Value:
+        if placeholder(self.old, v) >= 0:
+            return v
+        conditions = self.selection.conditions()
+        return conditions.as_seen(v, conditions.wanted(second, self.old.arg(second, 2)))
+
     def _own_weights(self, second: Value) -> i64:
         old = self.old
-        j, first = _as_seen(old, old.arg(second, 0), second), _as_seen(old, old.arg(second, 1), second)
-        # What inactive lanes held before the first half does not matter to the second.
-        while old.op(first) == ops.SELECT:
-            side: i64 = 1 if placeholder(old, old.arg(first, 1)) == p.INTERPOLATE_FIRST else 2
-            first = old.arg(first, side)
+        j, first = self._seen(old.arg(second, 0), second), self._seen(old.arg(second, 1), second)
         if placeholder(old, first) != p.INTERPOLATE_FIRST or old.imm(first) != old.imm(second):
             return -1
-        i = _as_seen(old, old.arg(first, 0), first)
+        i = self._seen(old.arg(first, 0), second)
         if placeholder(old, i) != p.BARYCENTRIC or placeholder(old, j) != p.BARYCENTRIC:
             return -1
         if old.imm(i) & 1 or old.imm(j) != old.imm(i) + 1 or input_of(self.guest, old.imm(second) >> 2).raw:
@@ -179,7 +135,7 @@ class Attributes:
         b, old = self.b, self.old
         kind, form = old.detail(v), old.imm(v)
         if kind == p.BARYCENTRIC:
-            return self._weight(form >> 1, 1 + (form & 1))
+            return self._weight(form >> 1, 1 + (form & 1)) if self.weighs else ZERO
         if kind == p.INTERPOLATE_MOVE:
             which = form >> p.MOVE_SHIFT
             return self._vertex(v, 0) if which == _P0 else self._slope(v, which + 1)

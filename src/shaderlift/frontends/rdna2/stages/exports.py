@@ -42,7 +42,7 @@ class Exports:
     """A wave's `stage`."""
 
     def __init__(self, b: Builder) -> None:
-        self.b = b
+        self.b: Final = b
         self.variables: dict[int, int] = {}  # By target times 4, plus the channel.
         self.targets: i64 = 0  # A bit for each target below the parameters...
         self.parameters: i64 = 0  # ... and for each of those.
@@ -95,7 +95,7 @@ def lift_export(wave: Wave, inst: Inst) -> None:
     if target == _NULL:
         return
     packed = f.EXP_COMPRESSED.of(word) != 0
-    kind = _packed_kind(wave, target) if packed else formats.FLOAT
+    kind = _packed_kind(wave, target) if packed else i64(formats.FLOAT)
     for channel in range(4):
         v: Value = NONE
         if packed and enabled >> (channel & 2) & 3:
@@ -127,5 +127,5 @@ def lift_message(wave: Wave, inst: Inst) -> None:
         if exports.counts is not None:
             b.store(exports.counts, ZERO, wave.sgpr(M0))
         elif b.reachable:
-            lanes: i64 = 1 if wave.solo else wave.size
+            lanes: i64 = i64(1) if wave.solo else wave.size
             exports.changes_primitives |= b.fn.bits(wave.sgpr(M0)) != lanes | lanes << 12

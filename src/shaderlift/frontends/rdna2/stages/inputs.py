@@ -20,7 +20,7 @@ class Input:
         counts = guest.register("SPI_PS_IN_CONTROL")
         self.location = word & 31
         self.default = word >> 8 & 3
-        self.half_defaults = word >> 21 & 3 if word & _HALVES else -1
+        self.half_defaults = word >> 21 & 3 if word & _HALVES else i64(-1)
         self.point_coordinate = word & _POINT_SPRITE != 0
         # With both bits the hardware passes the three vertices' values on as they are.
         self.raw = word & (_USE_DEFAULT | _FLAT) == _USE_DEFAULT | _FLAT

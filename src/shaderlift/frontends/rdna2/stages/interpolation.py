@@ -62,7 +62,7 @@ def _step(wave: Wave, step: i64, form: i64, weight: Value, target: i64) -> Value
         return _parameter(wave, form, P0) if step == _FIRST else wave.vgpr(target)
     if step == _FIRST:
         return b.emit(ops.GUEST_VALUE, F32, weight, -1, -1, form, p.INTERPOLATE_FIRST)
-    return b.emit(ops.GUEST_VALUE, F32, weight, wave.vgpr(target), -1, form, p.INTERPOLATE_SECOND)
+    return b.emit(ops.GUEST_VALUE, F32, weight, wave.vgpr(target), wave.active(), form, p.INTERPOLATE_SECOND)
 
 
 def _parameter(wave: Wave, form: i64, which: i64) -> Value:

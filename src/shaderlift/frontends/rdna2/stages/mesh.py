@@ -31,12 +31,12 @@ _LDS_GRANULE: Final = 512
 @final
 class Mesh:
     def __init__(self, program: Program, guest: Guest, stages: i64) -> None:
-        self.guest = guest
-        self.b = guest.b
+        self.guest: Final = guest
+        self.b: Final = guest.b
         self.stages = stages
         self.patches = Patches(guest) if stages & waves.TESSELLATION else None
-        corners: i64 = 0 if self.patches is None else self.patches.corners()
-        self.assembly = Assembly(guest, 0, corners, corners) if corners else assembly_of(guest)
+        corners: i64 = i64(0) if self.patches is None else self.patches.corners()
+        self.assembly: Final = Assembly(guest, 0, corners, corners) if corners else assembly_of(guest)
         self.wave: Wave = waves.new_wave(program, guest, "GS", waves.MERGED_USER_DATA, False)
         self.lane = self.b.builtin(ports.LOCAL_INDEX)
         self.instances: i64 = 1  # Of a geometry shader, for each primitive.
@@ -44,7 +44,7 @@ class Mesh:
         self.corners: i64 = _CORNERS_WITH_ADJACENCY.get(self.assembly.vertices, self.assembly.vertices)
         if stages & waves.GEOMETRY:
             instancing = guest.register("VGT_GS_INSTANCE_CNT")
-            self.instances = max(instancing >> 2 & 127, 1) if instancing & 1 else 1
+            self.instances = max(instancing >> 2 & 127, 1) if instancing & 1 else i64(1)
             self.emitted = max(guest.required("VGT_GS_MAX_VERT_OUT") & 0x7FF, 1)
             self.corners = (guest.required("VGT_GS_OUT_PRIM_TYPE") & 63) + 1
             if self.corners > 3:
@@ -152,7 +152,7 @@ class Mesh:
         config = guest.register("SPI_VS_OUT_CONFIG")
         of_vertices: i64 = 0xFFFFFFFF
         if config >> 8 & 31:
-            of_vertices = 0 if config & 0x80 else (2 << (config >> 1 & 31)) - 1
+            of_vertices = i64(0) if config & 0x80 else (2 << (config >> 1 & 31)) - 1
         b.begin_if(b.ult(lane, vertices))
         outputs.write(exports.parameters & of_vertices, self.corners == 1)
         b.end_if()

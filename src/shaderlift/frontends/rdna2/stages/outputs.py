@@ -36,9 +36,9 @@ class Outputs:
     """Writes the outputs of vertex `vertex`, which is NONE outside mesh stages."""
 
     def __init__(self, guest: Guest, exports: Exports, vertex: Value) -> None:
-        self.guest = guest
-        self.b: Builder = guest.b
-        self.exports = exports
+        self.guest: Final = guest
+        self.b: Final[Builder] = guest.b
+        self.exports: Final = exports
         self.vertex = vertex
         self.control = guest.register("PA_CL_VS_OUT_CNTL")
         if self.control & _KILL_FLAG:
@@ -57,7 +57,7 @@ class Outputs:
         return self.b.field(word, 16, 4) if word else NONE
 
     def _store(self, port: Port, values: list[Value]) -> None:
-        port.vertices = self.b.shader.max_vertices if self.vertex else 0
+        port.vertices = self.b.shader.max_vertices if self.vertex else i64(0)
         for component in range(len(values)):
             self.b.store_output(port, component, values[component], self.vertex)
 

@@ -59,8 +59,11 @@ def lift_pixel(program: Program, guest: Guest) -> None:
             for part in range(_WIDTHS[bit] * (enabled >> bit & 1)):
                 wave.init_vgpr(register + part, _input(guest, bit, part))
             register += _WIDTHS[bit]
-    # Helpers can pass for covered pixels, since the host drops their stores, unless lanes act for one another.
-    shares = not wave.solo and (program.crosses_lanes or (program.stores and program.counts_lanes))
+    # Helpers can pass for covered pixels, since the host drops their stores, unless lanes act for one another
+    # or wait for an atomic.
+    shares = (
+        (not wave.solo and (program.crosses_lanes or (program.stores and program.counts_lanes))) or program.has_atomics
+    )
     live = b.not_(b.is_helper()) if shares else TRUE
     wave.set_live(live)
     b.set(exports.alive, live)

@@ -34,8 +34,8 @@ _LDS_GRANULE: Final = 512
 @final
 class Patches:
     def __init__(self, guest: Guest) -> None:
-        self.guest = guest
-        self.b = guest.b
+        self.guest: Final = guest
+        self.b: Final = guest.b
         config, mode = guest.required("VGT_LS_HS_CONFIG"), guest.required("VGT_TF_PARAM")
         self.per_group = config & 0xFF
         self.inputs, self.outputs = config >> 8 & 63, config >> 14 & 63
@@ -49,7 +49,7 @@ class Patches:
             raise TranslationError("VGT_TF_PARAM has a reserved domain, spacing or topology")
         self.factors = 2 * self.domain + 2
         self._capture: Resource | None = None
-        self.assembly = Assembly(guest, 0, self.inputs, self.inputs)
+        self.assembly: Final = Assembly(guest, 0, self.inputs, self.inputs)
 
     def _locate(self, group: Value) -> tuple[Value, Value]:
         """The instance of a group of this pass, and its first patch."""
@@ -175,7 +175,7 @@ class Patches:
         wave.init_vgpr(2, number)
         for index in range(4):
             wave.init_vgpr(5 + index if stages & waves.NGG else index, values[index])
-        wave.set_sgpr(4 if stages & waves.NGG else guest.user_count("SPI_SHADER_PGM_RSRC2_VS"), self._block(group))
+        wave.set_sgpr(i64(4) if stages & waves.NGG else guest.user_count("SPI_SHADER_PGM_RSRC2_VS"), self._block(group))
         exports = vertex.run(wave)
         vertex.write_vertex(guest, exports, self.output == 0)
         guest.shader.guest["draw"] = {"kind": "domain", "window_space": guest.window_space}

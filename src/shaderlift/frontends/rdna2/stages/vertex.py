@@ -28,13 +28,19 @@ def vertex_wave(program: Program, guest: Guest, stages: i64) -> Wave:
         wave = new_wave(program, guest, "VS", 0, solo)
     else:
         wave = new_wave(program, guest, "GS", MERGED_USER_DATA, solo)
-        lanes: i64 = 1 if solo else wave.size
+        lanes: i64 = i64(1) if solo else wave.size
         wave.set_sgpr(2, b.const(lanes << 12 | lanes << 22))
         wave.set_sgpr(3, b.const(lanes | lanes << 8 | 1 << 28))
         wave.init_vgpr(0, b.const(PROBE if stages & PASSTHROUGH else 1 | 2 << 16))
         wave.init_vgpr(1, b.const(3))
     guest.primitive_id = b.emit(ops.GUEST_VALUE, ops.U32, -1, -1, -1, 0, p.PRIMITIVE_ID)
-    wave.init_vgpr(2, guest.primitive_id)
+    # Where the hardware does not fill v2, what lingers there must not look like a use.
+    if (
+        guest.register("SPI_SHADER_PGM_RSRC1_GS", -1) >> 29 & 2
+        if stages & NGG
+        else guest.register("VGT_PRIMITIVEID_EN") & 1
+    ):
+        wave.init_vgpr(2, guest.primitive_id)
     return wave
 
 

@@ -33,7 +33,7 @@ def new_wave(program: Program, guest: Guest, stage: str, first_user: i64, solo: 
     rsrc1, rsrc2, guest.program_register = _REGISTERS[stage]
     word = guest.register(rsrc1, -1)
     guest.solo = solo
-    wave = Wave(program, guest.job, guest.b, guest, DEFAULT_MODE if word < 0 else mode_of(word), solo)
+    wave = Wave(program, guest.job, guest.b, guest, i64(DEFAULT_MODE) if word < 0 else mode_of(word), solo)
     for index in range(guest.user_count(rsrc2)):
         wave.set_sgpr(first_user + index, guest.user_word(index))
     if first_user:
