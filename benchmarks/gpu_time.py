@@ -26,7 +26,7 @@ from shaderlift.runner.work import Dispatch, Pass
 RUNS = 5
 LEAST_SECONDS = 1e-3
 LEAST_CODE_BYTES = 2000
-_MOST_GROUPS = 0x8000
+_MOST_GROUPS = 0xFFFF
 _MOST_ZOOM = 64
 
 
@@ -42,10 +42,10 @@ def scaled(work: Pass, times: int) -> Pass:
     """About so many times the work; `times` is a power of 4."""
     if isinstance(work, Dispatch):
         x, y, z = work.groups
-        along_z = min(times, _MOST_GROUPS)
-        if z != 1 or (y != 1 and along_z < times):
+        along_y = max(1, times // (_MOST_GROUPS + 1))
+        if z != 1 or (y != 1 and along_y > 1):
             raise UnusableError("it uses the axes that it would be repeated along")
-        return replace(work, groups=(x, y * times // along_z, along_z))
+        return replace(work, groups=(x, y * along_y, min(times, _MOST_GROUPS)))
     zoom = min(round(times**0.5), _MOST_ZOOM)
     size = work.size[0] * zoom, work.size[1] * zoom
     targets = [each and replace(each, image=replace(each.image, size=(*size, 1))) for each in work.targets]
@@ -75,7 +75,7 @@ def measure(folder: Path, device: VulkanDevice, overrides: dict[str, object]) ->
     timer = peer_timer(folder, case, work, device)
     if wrong := differences(folder, execute(case, [work], device)):
         raise RunError(f"OUR RESULT IS WRONG: {wrong[0]}")
-    if case.draw and device.adapter.name.startswith("llvmpipe"):
+    if case.draw and device.adapter.is_software:
         raise UnusableError("lavapipe's timestamps miss most of a large draw")
     times = 1
     while (theirs := timer(times)) < LEAST_SECONDS:

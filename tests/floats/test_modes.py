@@ -17,8 +17,10 @@ from shaderlift.ir.shader import Shader
 from shaderlift.ir.tables.ieee import Mode
 from shaderlift.ir.tables.ops import ROWS
 from shaderlift.runner.stages import bound_module
+from shaderlift.runner.vulkan.device import VulkanDevice
 from shaderlift.runner.work import Buffer, BufferView, Dispatch
 from support.devices import device
+from support.tools import spirv_val
 
 HOSTS = {
     "device": {},
@@ -32,6 +34,7 @@ ARITHMETIC = (ops.FADD, ops.FSUB, ops.FMUL, ops.FFMA)
 COMPARISONS = tuple(range(ops.FEQ, ops.FLEU + 1))
 INTEGRAL = (ops.FLOOR, ops.CEIL, ops.TRUNC, ops.ROUND)
 GROUP = 64
+CHAIN = 6
 
 
 def job_for(**fields):
@@ -71,7 +74,7 @@ def samples(width, count=600):
     return rows
 
 
-def run(build, rows, width, **host):
+def run(build, rows, width, on=None, **host):
     """`build(b, operands)` gives values; this gives their bits, a list for each row."""
     shader = Shader("cs")
     shader.workgroup = [GROUP, 1, 1]
@@ -100,7 +103,10 @@ def run(build, rows, width, **host):
         "out": Buffer(bytes(8 * len(values) * groups * GROUP)),
     }
     module = bound_module(output, reflection, lambda binding: [BufferView(buffers[binding.slot])])
-    data = device().run([Dispatch(module, (groups, 1, 1))], [buffers["out"]]).data[buffers["out"]]
+    if on:
+        spirv_val(output)
+        module.features = [feature for feature in module.features if "Denorm" not in feature]
+    data = (on or device()).run([Dispatch(module, (groups, 1, 1))], [buffers["out"]]).data[buffers["out"]]
     return np.frombuffer(data, np.uint64).reshape(-1, len(values))[: len(rows)].tolist()
 
 
@@ -246,6 +252,18 @@ def test_half_precision(flush):
     check([(ops.FFMA_HALF, rounding | flush) for rounding in range(4)], 32, triples)
 
 
+def test_the_hosts_own_halves():
+    """lavapipe does not offer to keep denormal halves, though it does, so this runs without the validation layer."""
+    rng = random.Random(3)
+    host = {"float16": True, "denormals": [16], "on": VulkanDevice()}
+    singles = [(bits, 0, 0) for bits in edges(32) + [number(rng, 32, rng.randint(99, 145)) for _ in range(300)]]
+    check([(ops.ROUND_HALF, mode) for mode in (ops.KEEP, ops.FLUSH, ops.UPWARD)], 32, singles, **host)
+    # Its half `fma` is not fused, which exact products do not show.
+    triples = [(as_single(x), 0x40000000, as_single(z)) for x, _, z in samples(16, 100) if x & 0x7FFF < 0x7000]
+    check([(ops.FFMA_HALF, ops.KEEP)], 32, triples, **host)
+    assert not lowered(lambda b, x, y: b.ffma_half(x, y, x), float16=True).routines
+
+
 def test_denormal_halves_are_packed_and_unpacked_on_any_host():
     def build(b, operands):
         return [b.pack_half(operands[0], operands[1]), b.half(operands[2], 0), b.half(operands[2], 1)]
@@ -260,25 +278,28 @@ def test_chains_of_ops_in_mixed_modes(seed):
     """Guards and flushes are left out where analysis says so, which only shows from one op to the next."""
     rng, single = random.Random(seed), Mode(32, 0)
     modes = [[ops.KEEP], [ops.FLUSH], [ops.KEEP, ops.FLUSH]][seed % 3]
-    constants = [0, single.one, *(number(rng, 32, rng.choice([0, 1, 20, 26, 50, 64, 100, 127])) for _ in range(9))]
-    steps = []
-    for known in range(len(constants) + 3, 50):
-        op = rng.choice([*ARITHMETIC, *ARITHMETIC, ops.FMIN, ops.FMAX, ops.FLOOR, ops.FABS, ops.FSAT, ops.S2F])
-        places = [rng.randrange(len(constants), known), rng.randrange(known), rng.randrange(known)]
-        steps.append(
-            (op, 0 if op in (ops.FABS, ops.S2F) else rng.choice(modes), places[: ROWS[op].signature.index(">")])
-        )
+    constants = [0, single.one, *(number(rng, 32, rng.choice([0, 1, 26, 64, 100, 127, 127])) for _ in range(9))]
+    inputs, steps = range(len(constants), len(constants) + 3), []
+    for known in range(inputs.stop, inputs.stop + 48):
+        recent = [*inputs, *range(known - len(steps) % CHAIN, known), *range(known - len(steps) % CHAIN, known)]
+        op = rng.choice([*ARITHMETIC * 3, ops.FMIN, ops.FMAX, ops.FLOOR, ops.FABS, ops.FSAT, ops.S2F])
+        places = [rng.choice(recent), *(rng.choice([*recent, rng.randrange(inputs.start)]) for _ in range(2))]
+        mode = 0 if op in (ops.FABS, ops.S2F) else rng.choice(modes)
+        steps.append((op, mode, places[: ROWS[op].signature.index(">")]))
 
     def build(b, operands):
-        values = [b.const(bits) for bits in constants] + operands
-        for op, mode, places in steps:
+        values, ends = [b.const(bits) for bits in constants] + operands, []
+        for index, (op, mode, places) in enumerate(steps):
             values.append(b.build(op, ops.F32, *([values[at] for at in places] + [-1, -1])[:3], 0, mode, -1))
-        return values
+            if index % CHAIN == CHAIN - 1:
+                ends.append(b.pack_half(values[-1], values[-2]))  # This ends a stretch that shares a guard.
+        return ends + values
 
-    rows = samples(32, 60)[::5]
+    near_guard = [tuple(number(rng, 32, rng.choice([90, 91, 92, 93, 100, 127])) for _ in inputs) for _ in range(150)]
+    rows = samples(32, 60)[::7] + near_guard
     for row, values in zip(rows, run(build, rows, 32, **HOSTS["device" if seed < 3 else "no flush"]), strict=True):
         for (op, mode, places), got in zip(steps, values[-len(steps) :], strict=True):
-            operands = [values[at] for at in places]
+            operands = [values[len(steps) // CHAIN + at] for at in places]
             want = evaluate(op, ops.F32, ops.F32, mode, operands)
             # The bits of a NaN, and the flush of what rounds up to the smallest normal number, are the host's.
             open_to_host = (mode == ops.FLUSH and want & ~single.sign == 1 << 23) or (

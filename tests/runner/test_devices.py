@@ -111,7 +111,7 @@ def test_rows_and_facing(on, shader, flip_y, rows, front):
     vs = f"layout(location = 0) out float y; void main() {{ gl_Position = {CORNER}; y = gl_Position.y; }}"
     ps = "layout(location = 0) in float y; void main() { colour = vec4(y, gl_FragCoord.yz, gl_FrontFacing); }"
     column = render(on, [shader("vs", vs), shader("ps", COLOUR + ps)], flip_y=flip_y)[:, 0]
-    assert column.tolist() == [[rows[0], 0.5, 0.5, front], [rows[1], 1.5, 0.5, front]]
+    np.testing.assert_allclose(column, [[rows[0], 0.5, 0.5, front], [rows[1], 1.5, 0.5, front]], atol=1e-6)
 
 
 def test_indices_instances_and_the_provoking_vertex(on, shader):

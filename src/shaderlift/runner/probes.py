@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from shaderlift.runner.work import Buffer, BufferView, Descriptor, Device, Dispatch, Module
 
-_CODES = {32: "f", 64: "d"}
-_FRACTION_BITS = {32: 23, 64: 52}
-_SMALLEST = {32: 2.0**-149, 64: 2.0**-1074}
+_CODES = {16: "e", 32: "f", 64: "d"}
+_FRACTION_BITS = {16: 10, 32: 23, 64: 52}
+_SMALLEST = {16: 2.0**-24, 32: 2.0**-149, 64: 2.0**-1074}
 
 
 def probe_fma(device: Device, modules: Mapping[int, Module]) -> tuple[bool, list[int]]:

@@ -74,7 +74,7 @@ class Translator:
         stage = _translate(job.code, linked | host | stated)
         # A probe costs a pipeline, and most shaders do not depend on it.
         requires = stage.reflection.requires
-        if requires.fused_fma or requires.denormals or requires.flushes:
+        if requires.fused_fma or requires.denormals or requires.flushes or "shaderFloat64" in requires.features:
             probed = {name: value for name, value in self._device.probed_fields().items() if name not in stated}
             if any(getattr(stage.job, name) != value for name, value in probed.items()):
                 return _translate(job.code, linked | host | probed | stated)

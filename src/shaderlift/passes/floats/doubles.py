@@ -58,7 +58,9 @@ class DoubleLowering(Rewriter):
         operands: list[Value] = [-1, -1, -1]
         for position in range(self.old.count(v)):
             known = self.singles.get(self.operand(v, position), 0)
-            operands[position] = known if known and b.in_scope(known) else soft.convert(self._bits(v, position)).top.v
+            operands[position] = (
+                i64(known) if known and b.in_scope(known) else soft.convert(self._bits(v, position)).top.v
+            )
         single = b.build(self.old.op(v), ops.F32, operands[0], operands[1], operands[2], 0, ops.LOOSE, 0xFFFFFFFF)
         result = soft.convert(Wide([Word(b, single)])).real().v
         self.singles[result] = single

@@ -23,7 +23,9 @@ def _round(operands: list[Real], mode: i64) -> Real:
     size = (units * x.constant(unit)).top() & SIGN - 1
     beyond = size.at_least(SINGLE.exponent_mask)  # NaN stays itself.
     if rounding != ops.NEAREST:
-        beyond = (x.size_below(SINGLE.bias + 1) & ~soft.rounds_away(x.top(), rounding)).pick(_LARGEST, beyond)
+        beyond = (x.size_below(SINGLE.bias + 1) & ~soft.rounds_away(x.top(), size.number(rounding))).pick(
+            _LARGEST, beyond
+        )
     size = size.above(_LARGEST).pick(beyond, size)
     if mode & ops.FLUSH:
         size = size.below(SINGLE.power(_LOWEST)).pick(0, size)
@@ -44,6 +46,10 @@ def _fma(operands: list[Real], mode: i64) -> Real:
 
 def fma(operands: list[Real], mode: i64) -> Real:
     return call_real("half_fma", _fma, operands, mode & (ops.ROUNDING | ops.FLUSH))
+
+
+def flushed(x: Real) -> Real:
+    return x.unless(x.size_below(_LOWEST), x.constant(x.top() & SIGN))
 
 
 def _to_bits(operands: list[Real], mode: i64) -> Real:

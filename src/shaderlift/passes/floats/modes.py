@@ -1,6 +1,6 @@
 """Rewrites each float op whose mode the host does not have."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -10,7 +10,8 @@ from shaderlift.ir.function import TRAITS, Function, Value
 from shaderlift.ir.rewrite import Rewriter
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats import denormals, halves, rounding, soft
-from shaderlift.passes.floats.survey import Grains, denormal_format
+from shaderlift.passes.floats.grains import Grains
+from shaderlift.passes.floats.survey import denormal_format
 from shaderlift.passes.floats.terms import DOUBLE, SIGN, SINGLE, Format, Real, Word
 
 
@@ -22,36 +23,43 @@ class Plan:
         self.fused = fused
         self.doubles = doubles
         self.emulated: i64 = 0  # The widths at which the guest keeps denormals and the host may not.
+        self.halves = False  # The back end rounds to the nearest half itself.
         self.flushes = False  # The host flushes singles.
 
     def emulates(self, form: Format) -> bool:
         return self.emulated & 32 * form.words != 0
 
 
-@final
 class ModeLowering(Rewriter):
-    def __init__(self, shader: Shader, old: Function, plan: Plan, grains: Grains, leaks: vec[i64]) -> None:
-        """`leaks` are the ops that need a flush although the host flushes."""
+    def __init__(self, shader: Shader, old: Function, plan: Plan, grains: Grains, uneven: vec[i64]) -> None:
+        """`uneven` are the ops that even a host that flushes cannot be trusted with."""
         super().__init__(shader, old)
-        self.plan = plan
-        self.grains = grains
-        self.leaks = vec[i64]([0] * old.size)
-        for v in leaks:
-            self.leaks[v] = 1
+        self.plan: Final = plan
+        self.grains: Final = grains
+        self.uneven: Final = vec[i64]([0] * old.size)
+        for v in uneven:
+            self.uneven[v] = 1
 
     def rewrite(self, v: Value) -> Value:
+        return self.lower(v)
+
+    def lower(self, v: Value) -> Value:
         old, b = self.old, self.b
         op = old.op(v)
         if op < ops.FADD or op > ops.UNPACK_HALF:
             return self.copy(v)
         if op >= ops.PACK_HALF and self.plan.emulated & 16:
             return self._packing(v)
+        if ops.ROUND_HALF <= op <= ops.FFMA_HALF and self.plan.halves and not old.detail(v) & ops.ROUNDING:
+            half = Real(b, self.copy(v))
+            return (halves.flushed(half) if old.detail(v) & ops.FLUSH else half).v
         if op == ops.ROUND_HALF:
             return halves.round_half(self._real(v, 0), old.detail(v)).v
         if op == ops.FFMA_HALF:
             return halves.fma(self._reals(v), old.detail(v)).v
         form = denormal_format(old, v)
-        if (op == ops.FNEG or op == ops.FABS) and self.plan.emulates(form) and not self.grains.is_normal(v, form):
+        is_sign_op = op == ops.FNEG or op == ops.FABS
+        if is_sign_op and (self.uneven[v] or (self.plan.emulates(form) and not self.grains.is_normal(v, form))):
             x = self._real(v, 0)
             return (x.magnitude() if op == ops.FABS else x.with_top(x.top() ^ SIGN)).v
         if not TRAITS[op] & ops.HAS_MODE:
@@ -80,9 +88,11 @@ class ModeLowering(Rewriter):
         gives_denormals = op != ops.WIDEN and old.type(v) != ops.BOOL and not grains.is_coarse(v, form)
         if ops.FMIN <= op <= ops.FSAT:
             gives_denormals = False
-        keep = mode & ops.KEEP != 0 and self.plan.emulates(form) and (reads_denormals or gives_denormals)
+        # A driver may merge a comparison with a select of what it compares, so one that allows either keeps too.
+        keeps = mode & ops.KEEP != 0 or (old.type(v) == ops.BOOL and not mode & ops.FLUSH)
+        keep = keeps and self.plan.emulates(form) and (reads_denormals or gives_denormals)
         replaced = keep or mode & ops.ROUNDING != 0 or self._needs_fusing(op, mode)
-        flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not self.plan.flushes or self.leaks[v] != 0)
+        flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not self.plan.flushes or self.uneven[v] != 0)
         if not replaced and not flush:
             return self.copy(v)
         operands = self._reals(v)
@@ -153,8 +163,8 @@ class ModeLowering(Rewriter):
         return soft.arithmetic(op, [operand.bits() for operand in operands], direction).real().v
 
     def _native(self, op: i64, kind: i64, operands: list[Real], mode: i64) -> Value:
-        y = operands[1].v if len(operands) > 1 else -1
-        z = operands[2].v if len(operands) > 2 else -1
+        y = operands[1].v if len(operands) > 1 else i64(-1)
+        z = operands[2].v if len(operands) > 2 else i64(-1)
         return self.b.build(op, kind, operands[0].v, y, z, 0, mode, 0xFFFFFFFF)
 
 

@@ -38,7 +38,7 @@ def _in_middle(x: Real) -> Word:
 
 def _directed(op: i64, operands: list[Real], nearest: Real, error: Real, trusted: Word, rounding: i64) -> Real:
     bits = _truncated(nearest, error).bits()
-    bits = bits + bits.small((_is_inexact(error) & soft.rounds_away(nearest.top(), rounding)).count())
+    bits = bits + bits.small((_is_inexact(error) & soft.rounds_away(nearest.top(), bits.top.number(rounding))).count())
     detour = Detour(~trusted, bits.real())
     return detour.gives(soft.arithmetic(op, [operand.bits() for operand in operands], rounding).real())
 
@@ -83,7 +83,7 @@ def from_integer(x: Word, signed: bool, rounding: i64) -> Real:
     size, sign = (Word(b, b.iabs(x.v)), x & SIGN) if signed else (x, x.number(0))
     lost = size & x.number(0xFF) >> ((size | 1 << 23).top_bit() ^ 31)
     truncated = Word(b, b.to_float((size ^ lost).v, False))
-    return Real(b, (truncated + (lost.differs(0) & soft.rounds_away(sign, rounding)).count() | sign).v)
+    return Real(b, (truncated + (lost.differs(0) & soft.rounds_away(sign, x.number(rounding))).count() | sign).v)
 
 
 def _fma_in_doubles(operands: list[Real], mode: i64) -> Real:
@@ -98,4 +98,4 @@ def _fma_in_doubles(operands: list[Real], mode: i64) -> Real:
 def in_doubles(operands: list[Real], keep: bool) -> Real:
     """FMUL or FFMA of singles, rounded once to nearest without the host's `fma`."""
     name = "fma_in_doubles" if len(operands) == 3 else "multiply_in_doubles"
-    return call_real(name, _fma_in_doubles, operands, ops.KEEP if keep else 0)
+    return call_real(name, _fma_in_doubles, operands, ops.KEEP if keep else i64(0))

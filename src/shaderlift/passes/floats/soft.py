@@ -21,8 +21,8 @@ class Unpacked:
 
     def __init__(self, sign: Word, exponent: Word, significand: Wide) -> None:
         self.sign = sign  # In the top bit, and nothing else.
-        self.exponent = exponent
-        self.significand = significand
+        self.exponent: Final = exponent
+        self.significand: Final = significand
 
     def is_zero(self) -> Word:
         return self.significand.top.equals(0)
@@ -66,20 +66,22 @@ def unpack(x: Wide) -> Unpacked:
     return _normalized(x.top & SIGN, field.at_least(1) - form.bias, significand)
 
 
-def rounds_away(sign: Word, rounding: i64) -> Word:
+def rounds_away(sign: Word, rounding: Word) -> Word:
     """Whether a directed rounding makes a magnitude larger."""
-    if rounding == ops.TOWARD_ZERO:
-        return Word(sign.b, ops.FALSE)
-    return sign.less(0) if rounding == ops.DOWNWARD else sign.greater(-1)
+    return sign.less(0).pick(rounding.equals(ops.DOWNWARD), rounding.equals(ops.UPWARD))
 
 
-def pack(x: Unpacked, form: Format, rounding: i64) -> Wide:
+def _is_nearest(rounding: Word) -> bool:
+    return rounding.v == ops.ZERO
+
+
+def pack(x: Unpacked, form: Format, rounding: Word) -> Wide:
     field = x.exponent + form.bias
     significand = x.significand.resized(form.words).shifted_down((-field + 1).at_least(0))
     kept = significand >> form.exponent_bits
     rest = significand.words[0] & (1 << form.exponent_bits) - 1
     largest = kept.filled(form.exponent_mask)
-    if rounding == ops.NEAREST:
+    if _is_nearest(rounding):
         up = (rest + (kept.words[0] & 1)).above(1 << (form.exponent_bits - 1))
     else:
         away = rounds_away(x.sign, rounding)
@@ -91,7 +93,7 @@ def pack(x: Unpacked, form: Format, rounding: i64) -> Wide:
     return bits.with_top(bits.top | x.sign)
 
 
-def _sum(x: Unpacked, y: Unpacked, rounding: i64) -> Unpacked:
+def _sum(x: Unpacked, y: Unpacked, rounding: Word) -> Unpacked:
     """Both significands must end in two zeros or more."""
     swap = x.exponent.equals(y.exponent).pick(x.significand.below(y.significand), x.exponent.less(y.exponent))
     exponent = x.exponent.at_least(y.exponent)
@@ -101,7 +103,7 @@ def _sum(x: Unpacked, y: Unpacked, rounding: i64) -> Unpacked:
     total = _normalized(
         swap.pick(y.sign, x.sign), exponent + 1, (large + small).unless(x.sign.differs(y.sign), large - small)
     )
-    total.sign = total.is_zero().pick(x.sign | y.sign if rounding == ops.DOWNWARD else x.sign & y.sign, total.sign)
+    total.sign = total.is_zero().pick(rounding.equals(ops.DOWNWARD).pick(x.sign | y.sign, x.sign & y.sign), total.sign)
     return total
 
 
@@ -117,21 +119,21 @@ def _invalid_product(x: Wide, y: Wide) -> Word:
     return is_nan(x) | is_nan(y) | (is_infinite(x) & is_zero(y)) | (is_zero(x) & is_infinite(y))
 
 
-def _add(operands: list[Wide], rounding: i64) -> Wide:
+def _add(operands: list[Wide], rounding: Word) -> Wide:
     x, y = operands
     result = pack(_sum(unpack(x), unpack(y), rounding), x.format(), rounding)
     invalid = is_nan(x) | is_nan(y) | (is_infinite(x) & is_infinite(y) & (x.top ^ y.top).less(0))
     return _with_specials(result, is_infinite(x) | is_infinite(y), is_infinite(x).pick(x.top, y.top) & SIGN, invalid)
 
 
-def _multiply(operands: list[Wide], rounding: i64) -> Wide:
+def _multiply(operands: list[Wide], rounding: Word) -> Wide:
     x, y = operands
     product = _product(x, y)
     result = pack(product, x.format(), rounding)
     return _with_specials(result, is_infinite(x) | is_infinite(y), product.sign, _invalid_product(x, y))
 
 
-def _fma(operands: list[Wide], rounding: i64) -> Wide:
+def _fma(operands: list[Wide], rounding: Word) -> Wide:
     x, y, z = operands
     product, addend = _product(x, y), unpack(z).resized(2 * len(z.words))
     result = pack(_sum(product, addend, rounding), x.format(), rounding)
@@ -147,7 +149,7 @@ class _LongDivision:
     def __init__(self, remainder: Wide) -> None:
         b = self.b = remainder.top.b
         self.counter = b.temporary(ops.ZERO)
-        self.variables = [b.temporary(word.v) for word in remainder.words + remainder.filled(0).words]
+        self.variables: Final = [b.temporary(word.v) for word in remainder.words + remainder.filled(0).words]
         b.begin_loop()
         self.step = Word(b, b.get(self.counter))
         self.remainder, self.found = self._halves([b.get(variable) for variable in self.variables])
@@ -173,7 +175,7 @@ class _LongDivision:
         return found.with_bottom(found.words[0] | remainder.merged().at_most(1))
 
 
-def _divide(operands: list[Wide], rounding: i64) -> Wide:
+def _divide(operands: list[Wide], rounding: Word) -> Wide:
     x, y = operands
     top, bottom = unpack(x), unpack(y)
     steps = x.format().fraction_bits + 4
@@ -186,7 +188,7 @@ def _divide(operands: list[Wide], rounding: i64) -> Wide:
     return _with_specials(result, is_infinite(x) | is_zero(y), sign, invalid)
 
 
-def _square_root(operands: list[Wide], rounding: i64) -> Wide:
+def _square_root(operands: list[Wide], rounding: Word) -> Wide:
     x = operands[0]
     b, number = x.top.b, unpack(x)
     steps = x.format().fraction_bits + 3
@@ -208,23 +210,23 @@ def _square_root(operands: list[Wide], rounding: i64) -> Wide:
     return _with_specials(result, is_infinite(x), number.sign, is_nan(x) | (x.top.less(0) & ~is_zero(x)))
 
 
-def _convert(operands: list[Wide], rounding: i64) -> Wide:
+def _convert(operands: list[Wide], rounding: Word) -> Wide:
     x = operands[0]
     result = pack(unpack(x), SINGLE if x.format() is DOUBLE else DOUBLE, rounding)
     return _with_specials(result, is_infinite(x), x.top & SIGN, is_nan(x))
 
 
-def _integral(operands: list[Wide], rounding: i64) -> Wide:
+def _integral(operands: list[Wide], rounding: Word) -> Wide:
     x = operands[0]
     form, number = x.format(), unpack(x)
     quarters = number.significand.shifted_down(-number.exponent + (x.size - 3))
     whole, rest = quarters >> 2, quarters.words[0] & 3
-    if rounding == ops.NEAREST:
+    if _is_nearest(rounding):
         up = (rest + (whole.words[0] & 1)).above(2)
     else:
         up = rest.differs(0) & rounds_away(number.sign, rounding)
     rounded = _normalized(number.sign, rest.number(x.size - 1), whole + whole.small(up.count()))
-    return x.unless(number.exponent.less(form.fraction_bits), pack(rounded, form, ops.TOWARD_ZERO))
+    return x.unless(number.exponent.less(form.fraction_bits), pack(rounded, form, rest.number(ops.TOWARD_ZERO)))
 
 
 def arithmetic(op: i64, operands: list[Wide], rounding: i64 = ops.NEAREST) -> Wide:
@@ -253,7 +255,7 @@ def integral(x: Wide, rounding: i64) -> Wide:
 
 def from_integer(x: Word, signed: bool, form: Format, rounding: i64) -> Wide:
     size = Word(x.b, x.b.iabs(x.v)) if signed else x
-    return pack(_normalized(x & (SIGN if signed else 0), x.number(31), Wide([size])), form, rounding)
+    return pack(_normalized(x & (SIGN if signed else 0), x.number(31), Wide([size])), form, x.number(rounding))
 
 
 def to_integer(x: Wide) -> Word:

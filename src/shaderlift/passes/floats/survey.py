@@ -1,4 +1,4 @@
-"""What a function's float ops ask for, and where a denormal can arise or be seen."""
+"""What a function's float ops ask for, and where a host that flushes would do so too little or too much."""
 
 from typing import Final, final
 
@@ -12,9 +12,10 @@ from shaderlift.ir.resources import FLOAT
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats.terms import DOUBLE, SINGLE, Format
 
-_UNKNOWN: Final = -2000
-_ZERO_GRAIN: Final = 2000
-_HALF_GRAIN: Final = -24
+_ONE: Final[i64] = 0x3F800000
+_MAGNITUDE: Final[i64] = 0x7FFFFFFF
+_SMALLEST_NORMAL: Final[i64] = 0x00800000
+_NORMAL: Final[i64] = -1
 
 
 def denormal_format(fn: Function, v: Value) -> Format:
@@ -25,16 +26,10 @@ def denormal_format(fn: Function, v: Value) -> Format:
 def passes_denormal_on(fn: Function, v: Value) -> bool:
     """Whether a host may give an operand's bits as the result, and so not flush it."""
     op = fn.op(v)
-    if ops.FMIN <= op <= ops.FSAT:
-        return True
-    if op < ops.FADD or op > ops.FMUL:
-        return False
-    identity = SINGLE.power(0) if op == ops.FMUL else 0
-    for position in range(2):
-        bits = fn.bits(fn.arg(v, position))
-        if bits >= 0 and bits & 0x7FFFFFFF == identity:
-            return True
-    return False
+    if op >= ops.FADD and op <= ops.FMUL:
+        identity = _ONE if op == ops.FMUL else i64(0)
+        return fn.bits(fn.arg(v, 1)) & _MAGNITUDE == identity or fn.bits(fn.arg(v, 0)) & _MAGNITUDE == identity
+    return op >= ops.FMIN and op <= ops.FSAT
 
 
 @final
@@ -44,17 +39,20 @@ class Survey:
     def __init__(self) -> None:
         self.flushing: i64 = 0
         self.keeping: i64 = 0
-        self.passing_on: i64 = 0
         self.double_modes: i64 = 0
-        self.rounds = False  # Some op has a directed rounding, or a half as its result.
+        self.rounds = False  # Some op has a directed rounding.
+        self.rounds_halves = False
         self.fused = False
         self.packs_halves = False
         self.has_doubles = False
 
-    def add(self, shader: Shader, fn: Function) -> None:
+    def add(self, shader: Shader, fn: Function) -> vec[i64]:
+        """Gives the ops on singles that hosts treat unevenly, where one may have a denormal operand."""
         live = liveness(shader, fn)
         uses = live.uses
         self.has_doubles = self.has_doubles or live.has_doubles
+        notes = vec[i64]([0] * fn.size)  # _NORMAL, or how many of a value's uses have not been seen to flush it.
+        uneven = vec[i64]()
         for v in range(fn.size):
             op = fn.op(v)
             if op < ops.FADD or op > ops.UNPACK_HALF or not uses[v]:
@@ -62,146 +60,103 @@ class Survey:
             mode = fn.detail(v)
             if op >= ops.PACK_HALF:
                 self.packs_halves = True
-            elif op >= ops.ROUND_HALF:
+                continue
+            if mode & ops.ROUNDING:
                 self.rounds = True
-            elif TRAITS[op] & ops.HAS_MODE:
-                self.rounds = self.rounds or mode & ops.ROUNDING != 0
-                self.fused = self.fused or (op == ops.FFMA and not mode & ops.LOOSE)
-                if live.has_doubles and denormal_format(fn, v) is DOUBLE:
-                    self.double_modes |= mode
-                elif mode & ops.KEEP:
-                    self.keeping += 1
-                elif mode & ops.FLUSH:
+            elif op >= ops.ROUND_HALF:
+                self.rounds_halves = True
+            if op == ops.FFMA and not mode & ops.LOOSE:
+                self.fused = True
+            if live.has_doubles and denormal_format(fn, v) is DOUBLE:
+                self.double_modes |= mode
+                continue
+            is_sign_op = op == ops.FNEG or op == ops.FABS
+            if not is_sign_op and len(uneven) and TRAITS[op] & ops.HAS_MODE and op != ops.U2F and op != ops.S2F:
+                _count_uses(fn, v, notes)
+            if op >= ops.ROUND_HALF or op == ops.U2F or op == ops.S2F:
+                notes[v] = _NORMAL
+            elif mode & ops.KEEP:
+                self.keeping += 1
+            elif mode & ops.FLUSH or is_sign_op:
+                if not is_sign_op:
                     self.flushing += 1
-                    if passes_denormal_on(fn, v):
-                        self.passing_on += 1
+                notes[v] = _NORMAL
+                if is_sign_op or op == ops.FLOOR or op == ops.CEIL or passes_denormal_on(fn, v):
+                    if not _operands_are_normal(fn, v, notes):
+                        notes[v] = uses[v]
+                        uneven = append(uneven, v)
+        return _that_matter(shader, fn, uneven, notes) if len(uneven) else uneven
 
 
-@final
-class Grains:
-    """For each value, an exponent such that the value, if finite, is a multiple of 2 to that power.
+def _count_uses(fn: Function, v: Value, notes: vec[i64]) -> None:
+    first = fn.first(v)
+    for at in range(first, first + fn.count(v)):
+        operand = fn.operands[at]
+        if notes[operand] > 0:
+            notes[operand] -= 1
 
-    Integers, halves and most constants are so coarse that no short computation on them is denormal.
-    """
 
-    def __init__(self, fn: Function) -> None:
-        self.fn = fn
-        self.grains = vec[i64]([_UNKNOWN] * fn.size)
-        self.flushed = vec[i64]([0] * fn.size)
-        for v in range(fn.size):
-            if fn.is_const(v):
-                self.grains[v] = _constant_grain(fn, v)
-        for v in range(fn.size):
-            op = fn.op(v)
-            if op == ops.SELECT or op == ops.EXTRACT or ops.FADD <= op <= ops.FFMA_HALF:
-                self.grains[v] = max(_UNKNOWN, min(self._grain(v), _ZERO_GRAIN))
-                self.flushed[v] = 1 if self._is_flushed(v) else 0
-
-    def is_normal(self, v: Value, form: Format) -> bool:
-        """Whether a value is known not to be denormal."""
-        return self.flushed[v] != 0 or self.grains[v] >= form.lowest
-
-    def is_coarse(self, v: Value, form: Format) -> bool:
-        """Whether an op gives no denormal, even before any flush."""
-        return self.grains[v] >= form.lowest
-
-    def operands_are_normal(self, v: Value, form: Format) -> bool:
-        for position in range(self.fn.count(v)):
-            if not self.is_normal(self.fn.arg(v, position), form):
+def _operands_are_normal(fn: Function, v: Value, notes: vec[i64]) -> bool:
+    for position in range(fn.count(v)):
+        operand = fn.arg(v, position)
+        if notes[operand] != _NORMAL:
+            size = fn.bits(operand) & _MAGNITUDE
+            if not fn.is_const(operand) or (size != 0 and size < _SMALLEST_NORMAL):
                 return False
-        return True
-
-    def _is_flushed(self, v: Value) -> bool:
-        fn = self.fn
-        op, form = fn.op(v), DOUBLE if fn.type(v) == ops.F64 else SINGLE
-        if op == ops.SELECT:
-            return self.is_normal(fn.arg(v, 1), form) and self.is_normal(fn.arg(v, 2), form)
-        if op == ops.FNEG or op == ops.FABS or passes_denormal_on(fn, v):
-            return (op >= ops.FNEG or fn.detail(v) & ops.FLUSH != 0) and self.operands_are_normal(v, form)
-        return TRAITS[op] & ops.HAS_MODE != 0 and fn.detail(v) & ops.FLUSH != 0
-
-    def _grain(self, v: Value) -> i64:
-        fn, grains = self.fn, self.grains
-        op = fn.op(v)
-        if op == ops.EXTRACT:
-            return _HALF_GRAIN if fn.op(fn.arg(v, 0)) == ops.UNPACK_HALF else _UNKNOWN
-        if op == ops.SELECT:
-            return min(grains[fn.arg(v, 1)], grains[fn.arg(v, 2)])
-        if op == ops.U2F or op == ops.S2F or ops.FLOOR <= op <= ops.ROUND:
-            return 0
-        if op >= ops.ROUND_HALF:
-            return _HALF_GRAIN
-        form = DOUBLE if fn.type(fn.arg(v, 0)) == ops.F64 else SINGLE
-        first = self._known(fn.arg(v, 0), form)
-        if op == ops.SQRT or op == ops.RSQRT:
-            return (form.lowest - form.fraction_bits) // 2 - form.fraction_bits - 1
-        if op == ops.FNEG or op == ops.FABS or op == ops.WIDEN or op == ops.NARROW:
-            return first
-        if op == ops.FSAT or op == ops.FRACT:
-            return min(first, 0)
-        if op == ops.FMUL:
-            return first + self._known(fn.arg(v, 1), form)
-        if op == ops.FFMA:
-            product = first + self._known(fn.arg(v, 1), form)
-            return max(min(product, grains[fn.arg(v, 2)]), self._beside(fn.arg(v, 2), 2 * form.fraction_bits + 3))
-        if op == ops.FADD or op == ops.FSUB:
-            bits = form.fraction_bits + 2
-            near = max(self._beside(fn.arg(v, 0), bits), self._beside(fn.arg(v, 1), bits))
-            return max(min(first, grains[fn.arg(v, 1)]), near)
-        return min(first, grains[fn.arg(v, 1)]) if op == ops.FMIN or op == ops.FMAX else _UNKNOWN
-
-    def _known(self, v: Value, form: Format) -> i64:
-        return max(self.grains[v], form.lowest - form.fraction_bits)
-
-    def _beside(self, term: Value, bits: i64) -> i64:
-        """The grain of a sum with a constant: the other term is either small beside it, or has few bits below it."""
-        grain = self.grains[term]
-        return grain - bits if self.fn.is_const(term) and grain != _ZERO_GRAIN else _UNKNOWN
+    return True
 
 
-def _constant_grain(fn: Function, v: Value) -> i64:
-    bits, form = fn.imm(v), DOUBLE if fn.type(v) == ops.F64 else SINGLE
-    field = bits >> form.fraction_bits & (2 * form.bias + 1)
-    fraction = bits & ((1 << form.fraction_bits) - 1)
-    if field == 0:
-        return _UNKNOWN if fraction else _ZERO_GRAIN
-    grain = field - form.bias
-    while fraction:
-        fraction = (fraction << 1) & ((1 << form.fraction_bits) - 1)
-        grain -= 1
-    return grain
+def _that_matter(shader: Shader, fn: Function, uneven: vec[i64], notes: vec[i64]) -> vec[i64]:
+    """A denormal changes `floor` and `ceil` by a whole 1. After the others, only its own bits can show."""
+    found, exposed = vec[i64](), vec[i64]()
+    for v in uneven:
+        if fn.op(v) >= ops.FLOOR:
+            found = append(found, v)
+        elif notes[v]:
+            if not len(exposed):
+                exposed = _exposed_values(shader, fn)
+            if exposed[v]:
+                found = append(found, v)
+    return found
 
 
-def exposed_values(shader: Shader, fn: Function) -> vec[i64]:
-    """1 for each value whose bits reach something other than float ops that flush and float outputs."""
+_SHOWS: Final[i64] = 0
+_CARRIES: Final[i64] = 1
+_HIDES: Final[i64] = 2
+
+
+def _role(op: i64) -> i64:
+    if op in (ops.PHI, ops.SELECT, ops.TUPLE, ops.FNEG, ops.FABS):
+        return _CARRIES
+    reads_floats = TRAITS[op] & (ops.HAS_MODE | ops.SAMPLES) != 0 or op in (ops.IS_NAN, ops.F2U, ops.F2S)
+    reads_no_bits = op < ops.RETURN or op in (ops.EXTRACT, ops.DDX, ops.DDY)
+    return _HIDES if reads_no_bits or (reads_floats and op != ops.U2F and op != ops.S2F) else _SHOWS
+
+
+_ROLES: Final = vec[i64]([_role(op) for op in range(len(TRAITS))])
+
+
+def _exposed_values(shader: Shader, fn: Function) -> vec[i64]:
+    """1 for each value whose bits reach something other than float ops and float outputs."""
     uses = liveness(shader, fn).uses
     exposed = vec[i64]([0] * fn.size)
     pending = vec[i64]()
-    for v in range(fn.size):
-        if uses[v] and not _carries(fn, v) and not _reads_as_float(shader, fn, v):
-            pending = append(pending, v)
-    while len(pending):
-        pending, v = pop(pending)
-        for position in range(fn.count(v)):
-            operand = fn.arg(v, position)
-            if not exposed[operand]:
-                exposed[operand] = 1
-                if _carries(fn, operand):
-                    pending = append(pending, operand)
+    for root in range(fn.size):
+        op = fn.op(root)
+        if _ROLES[op] != _SHOWS or not uses[root]:
+            continue
+        if op == ops.STORE_OUTPUT and shader.ports[fn.imm(root)].number == FLOAT:
+            continue
+        v = root
+        while v:
+            first = fn.first(v)
+            for at in range(first, first + fn.count(v)):
+                operand = fn.operands[at]
+                if not exposed[operand]:
+                    exposed[operand] = 1
+                    if _ROLES[fn.op(operand)] == _CARRIES:
+                        pending = append(pending, operand)
+            v = 0
+            if len(pending):
+                pending, v = pop(pending)
     return exposed
-
-
-def _carries(fn: Function, v: Value) -> bool:
-    op = fn.op(v)
-    return op == ops.PHI or op == ops.SELECT or op == ops.TUPLE or op == ops.FNEG or op == ops.FABS
-
-
-def _reads_as_float(shader: Shader, fn: Function, v: Value) -> bool:
-    op = fn.op(v)
-    if op == ops.STORE_OUTPUT:
-        return shader.ports[fn.imm(v)].number == FLOAT
-    if TRAITS[op] & ops.HAS_MODE:
-        return not fn.detail(v) & ops.KEEP and op != ops.U2F and op != ops.S2F
-    return (op < ops.RETURN or ops.IS_NAN <= op <= ops.F2S or op == ops.DDX or op == ops.DDY) or (
-        TRAITS[op] & ops.SAMPLES != 0
-    )

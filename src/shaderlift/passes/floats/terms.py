@@ -42,7 +42,7 @@ class Word:
     """A 32-bit integer or a boolean. `>>` fills with zeros."""
 
     def __init__(self, b: Builder, v: Value) -> None:
-        self.b = b
+        self.b: Final = b
         self.v = v
 
     def of(self, other: Word | int) -> Value:
@@ -128,7 +128,7 @@ class Wide:
 
     def __init__(self, words: list[Word]) -> None:
         self.words = words
-        self.top = words[-1]
+        self.top: Final = words[-1]
         self.size: i64 = 32 * len(words)
 
     def format(self) -> Format:
@@ -262,7 +262,7 @@ class Real:
     """A float of either width. Its arithmetic is the host's, each op rounded to nearest on its own."""
 
     def __init__(self, b: Builder, v: Value) -> None:
-        self.b = b
+        self.b: Final = b
         self.v = v
         self.format = DOUBLE if b.fn.type(v) == ops.F64 else SINGLE
 
@@ -327,7 +327,7 @@ class Detour:
     """A branch that replaces a result. What is emitted before `gives` runs only where the condition holds."""
 
     def __init__(self, condition: Word, usual: Real) -> None:
-        self.b = usual.b
+        self.b: Final = usual.b
         self.variable = self.b.temporary(usual.v)
         self.b.begin_if(condition.v)
 
@@ -338,7 +338,7 @@ class Detour:
 
 
 RealBody = Callable[[list[Real], i64], Real]
-WideBody = Callable[[list[Wide], i64], Wide]
+WideBody = Callable[[list[Wide], Word], Wide]
 _ROUNDING_NAMES: Final = ("", "_toward_zero", "_upward", "_downward")
 
 
@@ -359,13 +359,18 @@ def call_real(name: str, body: RealBody, operands: list[Real], mode: i64 = 0) ->
     return Real(b, b.call(routine, [operand.v for operand in operands])[0])
 
 
-def call_wide(name: str, body: WideBody, operands: list[Wide], mode: i64 = 0) -> Wide:
-    """The same for a routine on bits, which a host without doubles can take."""
+def call_wide(name: str, body: WideBody, operands: list[Wide], rounding: i64) -> Wide:
+    """The same for a routine on bits, which a host without doubles can take.
+
+    These are long, so the directed roundings share one, and a driver folds its last parameter when it inlines it.
+    """
     b = operands[0].top.b
-    name = _routine_name(name, operands[0].size, mode)
+    name = _routine_name(name, operands[0].size, 0) + ("_directed" if rounding else "")
     routine = b.shader.routine(name)
     if routine is None:
         inner = Builder(b.shader, 256, name)
         parameters = [Wide([Word(inner, inner.parameter(ops.U32)) for _ in operand.words]) for operand in operands]
-        routine = inner.finish_routine([word.v for word in body(parameters, mode).words])
-    return Wide([Word(b, v) for v in b.call(routine, [word.v for operand in operands for word in operand.words])])
+        result = body(parameters, Word(inner, inner.parameter(ops.U32) if rounding else ops.ZERO))
+        routine = inner.finish_routine([word.v for word in result.words])
+    arguments = [word.v for operand in operands for word in operand.words]
+    return Wide([Word(b, v) for v in b.call(routine, arguments + [b.const(rounding)] if rounding else arguments)])
