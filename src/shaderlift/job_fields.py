@@ -143,7 +143,9 @@ def _texture(name: str, value: object) -> TextureState:
         return value
     entry = {"type": value} if isinstance(value, str) else _record(name, value)
     shape = _text(name + ".type", entry.get("type", "2d")).strip().lower().removesuffix("_depth")
-    fmt = _FORMATS.get(_text(name + ".fmt", entry.get("fmt", "")).strip().lower())
+    given = _text(name + ".fmt", entry.get("fmt", "")).strip().lower()
+    # Compressed and other formats that only a texture can have read as floats, which is also the default.
+    fmt = _FORMATS.get(given, "" if given.endswith(("norm", "srgb", "float")) else None)
     if fmt is None:
         raise _wrong(name + ".fmt", "a format name such as R8G8B8A8Unorm", entry["fmt"])
     return TextureState(shape if shape in _TEXTURE_TYPES.split() else "2d", fmt)  # The protocol's rule.

@@ -45,7 +45,7 @@ def test_bad_jobs_stop_no_other(cli, shaders, out, workers):
 
 
 def test_xlate_prints_the_two_counts(start, shaders, out):
-    jobs = [{"key": "a", "code": shaders.pixel}, {"key": "b", "code": "absent"}]
+    jobs = [{"Key": "a", "CODE": shaders.pixel}, {"key": "b", "code": "absent"}]
     process = start(shaders.job_file(jobs), out, xlate=True)
     assert process.communicate() == (b"1 done, 1 failed\n", b"b: IOError: absent: No such file or directory\n")
     assert process.returncode == 1

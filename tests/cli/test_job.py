@@ -12,7 +12,11 @@ def test_names_and_keys_are_normalised():
     job = Job.from_dict(
         {
             "stage": "PS",
-            "tex": {"3": "CubeArray_Depth", "1": {"type": "3D", "fmt": "r32uint"}, "2": "no such type"},
+            "tex": {
+                "3": "CubeArray_Depth",
+                "1": {"type": "3D", "fmt": "r32uint"},
+                "2": {"type": "no such", "fmt": "Bc1Srgb"},
+            },
             "attr": {"4": "SInt"},
             "local": [8],
             "c1": "0000803F",

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from shaderlift.api import translate
 from shaderlift.cli.cache import Cache, with_key
 from shaderlift.cli.console import UsageError, text_of
-from shaderlift.cli.files import REFLECTION_SUFFIX, SUFFIXES, check_key, code_of, write_pair
+from shaderlift.cli.files import REFLECTION_SUFFIX, SUFFIXES, check_key, code_of, with_defaults, write_pair
 from shaderlift.cli.identity import source_digest
 from shaderlift.cli.job_file import open_jobs
 from shaderlift.cli.tally import DIED, Failure, Tally, failure_of
@@ -60,9 +60,11 @@ def run_job_file(path: str, folder: str, defaults: dict[str, object], workers: i
 
 
 def _order(number: int, job: object, folder: str, defaults: dict[str, object]) -> Order:
-    key = job.get("key") if isinstance(job, dict) else None
-    name = key if key and isinstance(key, str) else f"job {number}"
-    return Order(name, folder, {**defaults, **job} if isinstance(job, dict) else job)
+    if not isinstance(job, dict):
+        return Order(f"job {number}", folder, job)
+    fields = with_defaults(job, defaults)
+    key = fields.get("key")
+    return Order(key if key and isinstance(key, str) else f"job {number}", folder, fields)
 
 
 def run_orders(orders: Iterable[Order], count: int, folder: str, workers: int, cache_folder: str) -> Tally:

@@ -29,6 +29,10 @@ def check_key(key: object) -> str:
     return key
 
 
+def with_defaults(job: dict[str, object], defaults: dict[str, object]) -> dict[str, object]:
+    return defaults | {name.lower(): value for name, value in job.items() if value is not None}
+
+
 def code_of(fields: dict[str, object]) -> bytes:
     """The code of a job as JSON has it. There is no file when the code is to be read out of `memory`."""
     path = fields.get("code")

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from shaderlift.cli.console import OK, REFUSED, printable
+from shaderlift.cli.files import with_defaults
 from shaderlift.cli.inputs import find_shaders
 from shaderlift.cli.job_file import open_jobs
 from shaderlift.cli.job_flags import job_fields
@@ -38,7 +39,7 @@ def _subjects(paths: list[str], flags: dict[str, object]) -> Iterator[Subject]:
         with open_jobs(path) as (_, jobs):
             for number, job in enumerate(jobs, 1):
                 if isinstance(job, dict):
-                    yield Subject(str(job.get("key", f"job {number}")), {**flags, **job})
+                    yield Subject(str(job.get("key", f"job {number}")), with_defaults(job, flags))
                 else:
                     yield Subject(f"job {number}", job)
 

@@ -6,7 +6,7 @@ from binascii import a2b_base64, b2a_base64
 
 from shaderlift.api import translate
 from shaderlift.cli.console import OK, describe, kind_of
-from shaderlift.cli.files import SUFFIXES, check_key, code_of, write_pair
+from shaderlift.cli.files import SUFFIXES, check_key, code_of, with_defaults, write_pair
 from shaderlift.errors import TranslationError
 from shaderlift.job import Job
 from shaderlift.job_fields import bad_job
@@ -39,7 +39,7 @@ def answer(line: bytes, defaults: dict[str, object]) -> str:
         return "fail ? " + describe(bad_job("the request", f"is not JSON in UTF-8: {error}"))
     if not isinstance(request, dict) or not isinstance(request.get("job"), dict):
         return "fail ? " + describe(bad_job("the request", "has no job object"))
-    fields = {**defaults, **request["job"]}
+    fields = with_defaults(request["job"], defaults)
     inline = request.get("code_base64", fields.get("code_base64"))
     out = request.get("out")
     if out is None and inline is not None:
