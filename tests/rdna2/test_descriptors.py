@@ -185,14 +185,15 @@ def test_a_sampler_chosen_at_run_time(choice, chosen):
     assert found.view(np.float32).tolist() == [[1 + chosen]] * 8
 
 
-@pytest.mark.parametrize("chosen", [0, 1])
+@pytest.mark.parametrize("chosen", [0, 1, 2])
 def test_a_buffer_chosen_by_a_branch_keeps_its_own_format(chosen):
     body = """s_buffer_load_dword s12, s[8:11], 0; s_load_dwordx4 s[16:19], s[4:5], 0; s_cmp_eq_u32 s12, 0
         s_cbranch_scc1 on; s_load_dwordx4 s[16:19], s[4:5], 16
+        s_cmp_eq_u32 s12, 1; s_cbranch_scc1 on; s_load_dwordx4 s[16:19], s[4:5], 32
         on: buffer_load_format_x v2, off, s[16:19], 0 offset:4; OUT 0, v2"""
-    tables = {TABLE: words(buffer(DATA, 8, format=5), buffer(DATA, 8, format=11))}
+    tables = {TABLE: words(buffer(DATA, 8, format=5), buffer(DATA, 8, format=11), buffer(DATA, 8, format=20))}
     found, _ = compute(body, [*pointer(TABLE), 0, 0, *buffer(DATA, 4)], tables, {DATA: words([chosen, 0x12345678])})
-    assert found.tolist() == [[[0x78, 0x5678][chosen]]] * 8
+    assert found.tolist() == [[[0x78, 0x5678, 0x12345678][chosen]]] * 8
 
 
 def test_a_null_pointer_in_a_branch_that_is_not_taken_is_harmless():

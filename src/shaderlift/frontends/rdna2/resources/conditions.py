@@ -78,6 +78,14 @@ class Conditions:
         """What holds in the lanes that keep an op's result."""
         return self.logic.and_(self.at(v), self.truths[active])
 
+    def taking(self, merge: Value, position: i64, lanes: Truth) -> Truth:
+        """Those of the lanes in which a select or a phi may take this operand."""
+        condition, first = self._chooser(merge)
+        if not condition:
+            return lanes
+        truth = self.truths[condition]
+        return self.logic.and_(lanes, truth) if position == first else self.logic.without(lanes, truth)
+
     def as_seen(self, v: Value, lanes: Truth, depth: i64 = _MOST_FORKS) -> Value:
         """`v` without the merges that these lanes do not see. It may be out of scope."""
         fn, logic = self.fn, self.logic

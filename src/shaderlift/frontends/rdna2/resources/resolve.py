@@ -123,7 +123,7 @@ class _Resolver(Rewriter):
         if index == len(choices) - 1:
             return condition
         choice = choices[index]
-        if self.selection.by_conditions(choices, descriptor):
+        if not choice.compared:
             for select, position in choice.path:
                 truth = self.new(old.arg(select, 0))
                 condition = b.and_(condition, truth if position == 1 else b.not_(truth))
@@ -181,9 +181,10 @@ class _Resolver(Rewriter):
             return self._unbound_buffer(v, access)
         if len(choices) == 1:
             return self._bound_buffer(v, access, choices[0].source)
+        conditions = [self._condition(descriptor, choices, index) for index in range(len(choices))]
         fork = Fork(self.b)
         for index in range(len(choices)):
-            fork.begin(self._condition(descriptor, choices, index))
+            fork.begin(conditions[index])
             fork.give(self._bound_buffer(v, access, choices[index].source))
         return fork.join()
 
@@ -344,10 +345,10 @@ class _Resolver(Rewriter):
             return self._sample_one(kind, request, ways[0].view, samplers[0].source, elements[0])
         # A branch would part the lanes of a quad, which an implicit level needs together.
         fork = Fork(b, not request.lod and not request.gradient_x)
-        for way in ways:
-            for index in range(len(samplers)):
-                fork.begin(b.and_(way.condition, conditions[index]))
-                fork.give(self._sample_one(kind, request, way.view, samplers[index].source, elements[index]))
+        pairs = [(b.and_(way.condition, conditions[i]), way.view, i) for way in ways for i in range(len(samplers))]
+        for condition, view, index in pairs:
+            fork.begin(condition)
+            fork.give(self._sample_one(kind, request, view, samplers[index].source, elements[index]))
         return fork.join()
 
     def _sample_one(self, kind: i64, request: Request, view: View, source: Source, element: Value) -> list[Value]:

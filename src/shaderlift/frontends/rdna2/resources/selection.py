@@ -115,7 +115,10 @@ class Selection:
         fn = self.fn
         self.finder.missing = -1
         choices = self.finder.choices(tracer, descriptor, kind)
-        compared = len(choices) > 1 and not self.by_conditions(choices, descriptor)
+        compared = len(choices) > 1 and not self._by_conditions(choices, descriptor)
+        if compared:
+            choices = list({id(choice.source): choice for choice in choices}.values())
+            compared = len(choices) > 1
         if compared and len([choice for choice in choices if choice.source.table is not None]) > 1:
             choices.clear()
         if not choices and kind != sources.BUFFER:
@@ -128,6 +131,7 @@ class Selection:
             self.keep_operands(descriptor)
             choices.sort(key=_is_table)
         for choice in choices:
+            choice.compared = compared
             table = choice.source.table
             if table is not None:
                 for needed in table.needed(fn):
@@ -137,7 +141,7 @@ class Selection:
                     self.uses[fn.arg(select, 0)] += 1
         return choices
 
-    def by_conditions(self, choices: list[Choice], descriptor: Value) -> bool:
+    def _by_conditions(self, choices: list[Choice], descriptor: Value) -> bool:
         """Whether the conditions of selects say which choice holds. If not, the descriptor's own dwords do."""
         fn = self.fn
         for choice in choices:

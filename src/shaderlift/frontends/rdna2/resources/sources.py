@@ -40,6 +40,7 @@ class Choice:
     def __init__(self, source: Source, path: list[tuple[Value, i64]]) -> None:
         self.source: Final = source
         self.path: Final = path
+        self.compared = False  # The descriptor's own dwords say whether it holds, and not the path's conditions.
 
 
 def visible(fn: Function, v: Value, at: Value) -> bool:
@@ -136,7 +137,7 @@ class Fork:
         self._variables: Final[list[i64]] = []
 
     def begin(self, condition: Value) -> None:
-        """The first way whose condition holds is taken, and the last must have TRUE."""
+        """The first way whose condition holds is taken, and the last has TRUE. All are made before the first begins."""
         b = self.b
         if not self.eager:
             if self._conditions:

@@ -76,7 +76,8 @@ class Tracer:
 
     def assuming(self, choice: Value, position: i64) -> "Tracer":
         tracer = Tracer(self.fn, self.job, self.planner, self.assumed | {self._chooser(choice): position})
-        tracer.conditions, tracer.lanes = self.conditions, self.lanes
+        if self.conditions is not None:
+            tracer.conditions, tracer.lanes = self.conditions, self.conditions.taking(choice, position, self.lanes)
         return tracer
 
     def seen_by(self, conditions: Conditions, lanes: i64) -> "Tracer":

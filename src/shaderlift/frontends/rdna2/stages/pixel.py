@@ -62,8 +62,8 @@ def lift_pixel(program: Program, guest: Guest) -> None:
     # Helpers can pass for covered pixels, since the host drops their stores, unless lanes act for one another
     # or wait for an atomic.
     shares = (
-        (not wave.solo and (program.crosses_lanes or (program.stores and program.counts_lanes))) or program.has_atomics
-    )
+        not wave.solo and (program.crosses_lanes or (program.stores and program.counts_lanes))
+    ) or program.has_atomics
     live = b.not_(b.is_helper()) if shares else TRUE
     wave.set_live(live)
     b.set(exports.alive, live)
