@@ -23,7 +23,7 @@ from vkd3d import Compilation
 
 import shaderlift
 from dxbc.assembler import assemble
-from dxbc.shaders import cover
+from dxbc.shaders import COVER_CODE, COVER_DECLARATIONS
 from dxbc.vkd3d_differences import explain
 from shaderlift.frontends.dxbc import decoder, tokens
 from shaderlift.frontends.dxbc.container import Container
@@ -32,14 +32,15 @@ from shaderlift.frontends.dxbc.views import letters
 from shaderlift.ir.shader import Shader
 from shaderlift.reflection import Binding
 from shaderlift.runner import work
-from shaderlift.runner.errors import RunError
+from shaderlift.runner.errors import RunError, UnsupportedError
 from shaderlift.runner.guests.items import declared_format, empty
+from shaderlift.runner.running import open_device
 from shaderlift.runner.stages import bound_module
 from shaderlift.runner.vulkan.device import VulkanDevice
 
-SECONDS = 20
+CPU_SECONDS = 30
 SIZE = 8
-VARYINGS = 30
+VARYINGS = 32
 FORMATS = {"float": "R32G32B32A32_SFLOAT", "sint": "R32G32B32A32_SINT", "uint": "R32G32B32A32_UINT"}
 THEIR_KINDS = {
     "ubos": "uniform_buffer",
@@ -49,18 +50,22 @@ THEIR_KINDS = {
 }
 # vkd3d does not say what it needs.
 THEIR_FEATURES = ["robustBufferAccess2", "robustImageAccess2", "shaderFloat64", "sampleRateShading"]
-VERTICES = cover(
-    f"dcl_constantbuffer cb0[{3 * VARYINGS}], dynamicIndexed;"
-    + ";".join(f"dcl_output o{n}.xyzw" for n in range(1, VARYINGS)),
-    "mov r1.x, v0.x;" + ";".join(f"mov o{n}.xyzw, cb0[r1.x + {3 * n}].xyzw" for n in range(1, VARYINGS)),
-).replace("dcl_output_siv o0.xyzw", f"dcl_output o0.xyzw; dcl_output_siv o{VARYINGS}.xyzw")
-VERTICES = VERTICES.replace("mov o0.xyzw, r0.xyzw", f"mov o{VARYINGS}.xyzw, r0.xyzw; mov o0.xyzw, cb0[v0.x].xyzw")
+
+
+def vertex_shader(reflection):
+    """Covers the target, and takes each of a pixel shader's inputs from three rows of cb0."""
+    inputs = [(each.location, each.type) for each in reflection.inputs if not each.builtin]
+    declarations = "".join(f"dcl_output o{location}.xyzw @{scalar};" for location, scalar in inputs)
+    copies = "".join(f"mov o{location}.xyzw, cb0[v0.x + {3 * location}].xyzw;" for location, _ in inputs)
+    before, after = (part.replace("o0.", "o31.") for part in (COVER_DECLARATIONS, COVER_CODE))
+    return assemble(f"vs_5_0; dcl_constantbuffer cb0[96], dynamicIndexed; {before}; {declarations} {after}; {copies}")
 
 
 class Inputs:
     """Seeded contents for each slot. Words of unknown type are floats or small integers, as `integers` says."""
 
-    def __init__(self, code, integers):
+    def __init__(self, code, reflection, integers):
+        self.filter = "nearest" if any("int" in each.texel for each in reflection.resources) else "linear"
         self.integers = integers
         self.container = Container(code)
         self.roles = constant_roles(self.container)
@@ -78,7 +83,7 @@ class Inputs:
 
     def make(self, binding, slot):
         if binding.descriptor == "sampler":
-            return work.Sampler("linear", "linear", "linear", compare="less" if binding.compare else None)
+            return work.Sampler(self.filter, self.filter, self.filter, compare="less" if binding.compare else None)
         if binding.descriptor == "uniform_buffer":
             integers = np.full(4 * 4096, self.integers)
             for word, is_integer in self.roles.get(slot, {}).items():
@@ -173,7 +178,7 @@ def variable_name(spirv, binding):
         at = end
 
 
-def results(device, module, reflection, inputs, vertices):
+def results(host, module, reflection, inputs):
     """What a module wrote: words, and whether they may be floats."""
     written = [(each, inputs.item(each, each.slot)) for each in reflection.resources if each.written]
     read = {each.slot: item.buffer if isinstance(item, work.BufferView) else item.image for each, item in written}
@@ -189,9 +194,10 @@ def results(device, module, reflection, inputs, vertices):
             elif output.builtin == "frag_depth":
                 read["oDepth"] = work.Image("2d", "D32_SFLOAT", (SIZE, SIZE, 1))
                 depth = work.DepthTarget(read["oDepth"], compare="always")
+        vertices = shaderlift.translate(vertex_shader(reflection), host.job)
         first = bound_module(vertices.output, vertices.reflection, lambda _: [inputs.corners()])
         step = work.Draw([first, module], (SIZE, SIZE), 3, targets=targets, depth=depth, flip_y=True)
-    data = device.run([step], list(read.values())).data
+    data = host.device.run([step], list(read.values())).data
     found = {name: np.frombuffer(data[resource], np.uint32) for name, resource in read.items()}
     return found | {name: found[name].reshape(-1, 4)[:, :width].ravel() for name, width in widths.items()}
 
@@ -214,50 +220,65 @@ def difference(ours, theirs):
     return ""
 
 
-def compare(device, vertices, code, fields, report):
+class Host:
+    """A device, with the job for it."""
+
+    def __init__(self, device, overrides):
+        self.device = device
+        self.job = shaderlift.Job(**device.stated_fields() | device.probed_fields() | {"samples": 1} | overrides)
+
+
+def our_module(result, inputs):
+    return bound_module(result.output, result.reflection, lambda each: [inputs.item(each, each.slot)])
+
+
+def compare(host, their_host, code, report):
     """Gives a verdict and its detail. `report` is told whose code runs, in case that never returns."""
     report("vkd3d")
     spirv = Compilation(code)()
     if not spirv:
         return "not compared", "vkd3d refuses it"
-    result = shaderlift.translate(code, shaderlift.Job(**fields))
-    if any(each.array != 1 for each in result.reflection.resources):
+    described = shaderlift.translate(code, their_host.job)
+    if any(each.array != 1 for each in described.reflection.resources):
         return "not compared", "vkd3d 1.2 has no resource arrays"
     for integers in (True, False):
-        inputs = Inputs(code, integers)
-        ours = bound_module(result.output, result.reflection, lambda each, made=inputs: [made.item(each, each.slot)])
+        inputs = Inputs(code, described.reflection, integers)
         try:
+            report("shaderlift")
+            result = shaderlift.translate(code, host.job)
+            ours = our_module(result, inputs)
             report("vkd3d" if integers else "vkd3d again")
-            want = results(
-                device, their_module(spirv, ours, result.reflection, inputs), result.reflection, inputs, vertices
-            )
+            theirs = their_module(spirv, our_module(described, inputs), described.reflection, inputs)
+            want = results(their_host, theirs, described.reflection, inputs)
         except RunError as error:
             return "not compared", str(error)[:80]
         report("shaderlift")
-        if detail := difference(results(device, ours, result.reflection, inputs, vertices), want):
+        if detail := difference(results(host, ours, result.reflection, inputs), want):
             return "different", detail
     return "same", ""
 
 
-def serve(paths, pipe, overrides):
+def serve(paths, pipe, arguments):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    device = VulkanDevice()
-    fields = device.stated_fields() | device.probed_fields() | {"samples": 1} | overrides
-    vertices = shaderlift.translate(assemble(VERTICES), shaderlift.Job(**fields))
+    their_host = Host(VulkanDevice(), {})
+    device = their_host.device if arguments.on == "vulkan" else open_device(arguments.on)
+    host = Host(device, {"robust_buffers": False, "robust_images": False} if arguments.checked else {})
     for path in paths:
-        signal.alarm(SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
         try:
-            pipe.send(compare(device, vertices, path.read_bytes(), fields, pipe.send))
+            pipe.send(compare(host, their_host, path.read_bytes(), pipe.send))
+        except UnsupportedError as error:
+            pipe.send(("not compared", str(error)))
         except Exception as error:
             pipe.send(("failed", repr(error)[:200]))
 
 
-def verdicts(paths, overrides):
+def verdicts(paths, arguments):
     """From a process that is started again whenever a shader crashes or hangs it."""
     context, done = multiprocessing.get_context("spawn"), 0
     while done < len(paths):
         receiver, sender = context.Pipe(False)
-        child = context.Process(target=serve, args=(paths[done:], sender, overrides))
+        child = context.Process(target=serve, args=(paths[done:], sender, arguments))
         child.start()
         sender.close()
         running = "shaderlift"
@@ -271,7 +292,7 @@ def verdicts(paths, overrides):
                     done += 1
         except EOFError:
             child.join()
-            ending = "hangs" if child.exitcode == -signal.SIGALRM else "crashes"
+            ending = "hangs" if child.exitcode == -signal.SIGPROF else "crashes"
             if running == "shaderlift":
                 yield "failed", f"ours {ending}"
             elif running == "vkd3d again":
@@ -286,13 +307,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("paths", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--checked", action="store_true", help="check bounds in the shader, not in the device")
+    parser.add_argument("--on", choices=["vulkan", "opengl"], default="vulkan", help="where ours runs")
     arguments = parser.parse_args()
     files = [file for path in arguments.paths for file in (sorted(path.rglob("*.dxbc")) if path.is_dir() else [path])]
     stages = (tokens.PIXEL, tokens.COMPUTE)
     files = [file for file in files if decoder.Decoder(Container(file.read_bytes())).stage in stages]
-    overrides = {"robust_buffers": False, "robust_images": False} if arguments.checked else {}
     tally = Counter()
-    for file, (verdict, detail) in zip(files, verdicts(files, overrides), strict=True):
+    for file, (verdict, detail) in zip(files, verdicts(files, arguments), strict=True):
         if verdict in ("different", "failed"):
             reason = explain(file.read_bytes())
             print(f"{file}: {detail}" + (f" [{reason}]" if reason else ""), flush=True)

@@ -13,6 +13,7 @@ REASONS = (
     (r"^(ubfe|ibfe|bfi) [^,]*, r", "vkd3d lets a field run past bit 31 (22.11.2, 22.11.11)"),
     (r"^dcl_indexrange v", "vkd3d ignores the index of a pixel shader's input (22.3.30)"),
     (r"^add \[precise", "vkd3d lets the driver cancel precise sums (22.19.2)"),
+    (r"^store_structured [^,]*, [^,]*, [rc]", "an offset past its structure is undefined (22.4.13): we may drop it"),
     (r"\bx\d+\[r", "an index past an x# is undefined (7.3): we read 0"),
 )
 

@@ -51,7 +51,7 @@ def _size(t: Thread, view: View) -> Value:
 
 
 def _structure_address(t: Thread, view: View, index: Value, offset: Value, words: i64) -> tuple[Value, Value]:
-    """The first of some words in a structure, and whether they exist. If they do not, it is in the first structure."""
+    """The first of some words in a structure, and whether they exist."""
     b = t.b
     within = word_index(b, offset)
     stride = b.const(view.stride)
@@ -60,8 +60,7 @@ def _structure_address(t: Thread, view: View, index: Value, offset: Value, words
     inside = b.ult(index, b.udiv(_size(t, view), stride))
     # An offset past the structure is undefined in Direct3D, and must still not leave the buffer.
     fits = b.ult(within, b.const(max(view.stride - words + 1, 0)))
-    first = b.iadd(b.imul(b.select(inside, index, ZERO), stride), b.select(fits, within, ZERO))
-    return first, b.and_(inside, fits)
+    return b.iadd(b.imul(index, stride), within), b.and_(inside, fits)
 
 
 def _raw_address(t: Thread, view: View, offset: Value) -> Value:
@@ -90,6 +89,7 @@ def lift_load(t: Thread) -> None:
     inside: Value = TRUE
     if structured:
         first, inside = _structure_address(t, view, t.scalar(at), t.scalar(at + 1), last + 1)
+        first = b.select(inside, first, ZERO)
     else:
         first = _raw_address(t, view, t.scalar(at))
     for component in range(last + 1):
