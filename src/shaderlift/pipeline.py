@@ -15,6 +15,7 @@ from shaderlift.passes.floats import lower_floats
 from shaderlift.passes.memory import lower_memory
 from shaderlift.passes.pointers import resolve_pointers
 from shaderlift.passes.types import infer_types
+from shaderlift.passes.vectors import use_vectors
 from shaderlift.passes.waves import lower_waves
 from shaderlift.reflect import reflect
 from shaderlift.reflection import Reflection, Requirements
@@ -25,6 +26,7 @@ _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("memory", lower_memory),
     ("floats", lower_floats),
     ("waves", lower_waves),
+    ("vectors", use_vectors),
     ("types", infer_types),
     ("bindings", assign_bindings),
 ]

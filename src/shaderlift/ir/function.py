@@ -36,6 +36,7 @@ class Function:
         self.parameters: list[i64] = []  # Types.
         self.results: list[i64] = []
         self.traits: i64 = 0  # Of all the ops in a routine.
+        self.outlined = False  # Long and seldom run, so a driver had better not inline it.
         self.size: i64 = 1
         self.capacity = capacity
         self.records = vec[i64]([0] * (capacity * _STRIDE))

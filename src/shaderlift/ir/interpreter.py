@@ -211,8 +211,7 @@ class _Subgroup:
         if op == ops.CLOCK:
             return [(next(self.clock), 0)] * len(active)
         if op == ops.MATRIX_FMA:
-            _multiply_matrices(self.memory[imm][0][rows[1][0] :], fn.detail(v))
-            return [0] * len(active)
+            return [_matrix_sums(whole, imm, lane) for lane in active]
         if ops.LOAD_UNIFORM <= op <= ops.BUFFER_SIZE:
             return [self._access(op, imm, fn.detail(v), *row) for row in zip(active, *rows, strict=True)]
         if op >= ops.LANE_ID:
@@ -264,15 +263,22 @@ class _Subgroup:
         return before
 
 
-def _multiply_matrices(words: Words, detail: int) -> None:
-    depth, single, half = detail & ~ops.MATRIX_SINGLES, Mode(32, 0), Mode(16, 0)
-    halves = words.cast("B").cast("H")
-    result, sums = (single, words[ops.MATRIX_SUMS :]) if depth != detail else (half, halves[2 * ops.MATRIX_SUMS :])
-    for row, column in itertools.product(range(16), range(8)):
-        total = result.read(sums[8 * row + column])
-        for k in range(depth):
-            total += half.read(halves[depth * row + k]) * half.read(halves[2 * ops.MATRIX_B + depth * column + k])
-        sums[8 * row + column] = result.write(total)
+def _matrix_sums(columns: list[Column], depth: int, lane: int) -> tuple[int, ...]:
+    half, single = Mode(16, 0), Mode(32, 0)
+    left, right, added = columns[: 2 * depth], columns[2 * depth : 3 * depth], columns[3 * depth :]
+
+    def line(words: list[Column], first: int) -> list[float]:
+        return [half.read(word[first + c] >> at & 0xFFFF) for word in words for c in range(4) for at in (0, 16)]
+
+    totals = []
+    for row, side in itertools.product(range(2), range(2)):
+        pairs = zip(line(left[row::2], lane & ~3), line(right, 8 * (lane & 3) + 4 * side), strict=True)
+        product = sum(x * y for x, y in pairs)
+        if len(added) == 4:
+            totals.append(single.write(product + single.read(added[2 * row + side][lane])))
+        else:
+            totals.append(half.write(product + half.read(added[row][lane] >> 16 * side & 0xFFFF)))
+    return tuple(totals) if len(added) == 4 else (totals[0] | totals[1] << 16, totals[2] | totals[3] << 16)
 
 
 def _across(fn: Function, v: int, columns: list[Column], lanes: Lanes, first: int, size: int) -> Column:

@@ -145,68 +145,70 @@ LOAD: Final[i64] = 104
 STORE: Final[i64] = 105
 STORE_BITS: Final[i64] = 106
 STORE_NARROW: Final[i64] = 107
-MATRIX_FMA: Final[i64] = 108
-ATOMIC: Final[i64] = 109
-ATOMIC64: Final[i64] = 110
-BUFFER_SIZE: Final[i64] = 111
-GLOBAL_LOAD: Final[i64] = 112
-GLOBAL_STORE: Final[i64] = 113
-GLOBAL_ATOMIC: Final[i64] = 114
-GLOBAL_ATOMIC64: Final[i64] = 115
-BARRIER: Final[i64] = 116
+LOAD_VECTOR: Final[i64] = 108
+STORE_VECTOR: Final[i64] = 109
+ATOMIC: Final[i64] = 110
+ATOMIC64: Final[i64] = 111
+BUFFER_SIZE: Final[i64] = 112
+GLOBAL_LOAD: Final[i64] = 113
+GLOBAL_STORE: Final[i64] = 114
+GLOBAL_ATOMIC: Final[i64] = 115
+GLOBAL_ATOMIC64: Final[i64] = 116
+BARRIER: Final[i64] = 117
 
 # Textures and images.
-SAMPLE: Final[i64] = 117
-GATHER: Final[i64] = 118
-QUERY_LOD: Final[i64] = 119
-FETCH: Final[i64] = 120
-IMAGE_SIZE: Final[i64] = 121
-IMAGE_LEVELS: Final[i64] = 122
-IMAGE_SAMPLES: Final[i64] = 123
-IMAGE_LOAD: Final[i64] = 124
-IMAGE_STORE: Final[i64] = 125
-IMAGE_ATOMIC: Final[i64] = 126
-ORDINAL: Final[i64] = 127
-IS_RESIDENT: Final[i64] = 128
+SAMPLE: Final[i64] = 118
+GATHER: Final[i64] = 119
+QUERY_LOD: Final[i64] = 120
+FETCH: Final[i64] = 121
+IMAGE_SIZE: Final[i64] = 122
+IMAGE_LEVELS: Final[i64] = 123
+IMAGE_SAMPLES: Final[i64] = 124
+IMAGE_LOAD: Final[i64] = 125
+IMAGE_STORE: Final[i64] = 126
+IMAGE_ATOMIC: Final[i64] = 127
+ORDINAL: Final[i64] = 128
+IS_RESIDENT: Final[i64] = 129
 
 # Stages.
-LOAD_INPUT: Final[i64] = 129
-LOAD_OUTPUT: Final[i64] = 130
-STORE_OUTPUT: Final[i64] = 131
-INTERPOLATE: Final[i64] = 132
-DDX: Final[i64] = 133
-DDY: Final[i64] = 134
-DEMOTE: Final[i64] = 135
-IS_HELPER: Final[i64] = 136
-CLOCK: Final[i64] = 137
-EMIT_VERTEX: Final[i64] = 138
-END_PRIMITIVE: Final[i64] = 139
-SET_MESH_OUTPUTS: Final[i64] = 140
-BEGIN_INTERLOCK: Final[i64] = 141
-END_INTERLOCK: Final[i64] = 142
+LOAD_INPUT: Final[i64] = 130
+LOAD_OUTPUT: Final[i64] = 131
+STORE_OUTPUT: Final[i64] = 132
+INTERPOLATE: Final[i64] = 133
+DDX: Final[i64] = 134
+DDY: Final[i64] = 135
+DEMOTE: Final[i64] = 136
+IS_HELPER: Final[i64] = 137
+CLOCK: Final[i64] = 138
+EMIT_VERTEX: Final[i64] = 139
+END_PRIMITIVE: Final[i64] = 140
+SET_MESH_OUTPUTS: Final[i64] = 141
+BEGIN_INTERLOCK: Final[i64] = 142
+END_INTERLOCK: Final[i64] = 143
 
 # The guest's wave.
-LANE_ID: Final[i64] = 143
-LANE_BIT: Final[i64] = 144
-BALLOT: Final[i64] = 145
-VOTE_ANY: Final[i64] = 146
-VOTE_ALL: Final[i64] = 147
-SHUFFLE: Final[i64] = 148
-READ_FIRST: Final[i64] = 149
-REDUCE: Final[i64] = 150
-QUAD_SWAP: Final[i64] = 151
-QUAD_READ: Final[i64] = 152
-WAVE_BARRIER: Final[i64] = 153
+LANE_ID: Final[i64] = 144
+LANE_BIT: Final[i64] = 145
+BALLOT: Final[i64] = 146
+VOTE_ANY: Final[i64] = 147
+VOTE_ALL: Final[i64] = 148
+SHUFFLE: Final[i64] = 149
+READ_FIRST: Final[i64] = 150
+REDUCE: Final[i64] = 151
+QUAD_SWAP: Final[i64] = 152
+QUAD_READ: Final[i64] = 153
+WAVE_BARRIER: Final[i64] = 154
 
 # The host's subgroup.
-HOST_BALLOT: Final[i64] = 154
-HOST_ANY: Final[i64] = 155
-HOST_ALL: Final[i64] = 156
-HOST_SHUFFLE: Final[i64] = 157
-HOST_READ_FIRST: Final[i64] = 158
-HOST_REDUCE: Final[i64] = 159
-HOST_QUAD_SWAP: Final[i64] = 160
-HOST_QUAD_READ: Final[i64] = 161
+HOST_BALLOT: Final[i64] = 155
+HOST_ANY: Final[i64] = 156
+HOST_ALL: Final[i64] = 157
+HOST_SHUFFLE: Final[i64] = 158
+HOST_READ_FIRST: Final[i64] = 159
+HOST_REDUCE: Final[i64] = 160
+HOST_QUAD_SWAP: Final[i64] = 161
+HOST_QUAD_READ: Final[i64] = 162
+MATRIX_FMA: Final[i64] = 163
 
 # A float op's mode, in its detail. With neither FLUSH nor KEEP the guest allows both.
 NEAREST: Final[i64] = 0
@@ -242,13 +244,6 @@ ATOMIC_HALF2_MAX: Final[i64] = 18
 # The detail of a load or store.
 ACCESS_BYTES: Final[i64] = 7  # The mask of a global access's size: 1, 2 or 4.
 VOLATILE: Final[i64] = 8  # Other threads' stores are seen, and see this one, without a barrier.
-
-# The detail of MATRIX_FMA is the depth, 8 or 16, and this if the sums are singles and not halves.
-MATRIX_SINGLES: Final[i64] = 1
-# From its operand on, in words: A, 16 x depth halves by rows; B, depth x 8 by columns; and the sums, 16 x 8 by rows.
-MATRIX_B: Final[i64] = 128
-MATRIX_SUMS: Final[i64] = 192
-MATRIX_WORDS: Final[i64] = 320
 
 # The detail of BARRIER: who waits, what is ordered, and for whom.
 WAIT_WORKGROUP: Final[i64] = 1

@@ -32,7 +32,7 @@ class Rewriter:
         self.begin()
         results = self.copy_body(parameters)
         new = self.b.finish(None if old.index < 0 else results)
-        new.index, new.traits = old.index, old.traits
+        new.index, new.traits, new.outlined = old.index, old.traits, old.outlined
         if old.index < 0:
             self.shader.main = new
         else:

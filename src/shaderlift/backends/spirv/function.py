@@ -84,7 +84,8 @@ class FunctionWriter(StageWriter):
         result = self._result_type(fn)
         signature = m.declared((spv.OpTypeFunction, result, *[m.type(kind) for kind in fn.parameters]))
         function = m.new_id()
-        put4(self.out, spv.OpFunction, result, function, 0, signature)
+        control: i64 = spv.FunctionControlDontInline if fn.outlined else i64(0)
+        put4(self.out, spv.OpFunction, result, function, control, signature)
         if fn.index >= 0:
             m.name(function, fn.name)
             for v in range(fn.size):

@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+OpUndef: Final[i64] = 1
 OpName: Final[i64] = 5
 OpString: Final[i64] = 7
 OpLine: Final[i64] = 8
@@ -47,6 +48,7 @@ OpMemberDecorate: Final[i64] = 72
 OpVectorShuffle: Final[i64] = 79
 OpCompositeConstruct: Final[i64] = 80
 OpCompositeExtract: Final[i64] = 81
+OpCompositeInsert: Final[i64] = 82
 OpSampledImage: Final[i64] = 86
 OpImageSampleImplicitLod: Final[i64] = 87
 OpImageFetch: Final[i64] = 95
@@ -164,8 +166,6 @@ OpGroupNonUniformBitwiseXor: Final[i64] = 361
 OpGroupNonUniformQuadBroadcast: Final[i64] = 365
 OpGroupNonUniformQuadSwap: Final[i64] = 366
 OpTypeCooperativeMatrixKHR: Final[i64] = 4456
-OpCooperativeMatrixLoadKHR: Final[i64] = 4457
-OpCooperativeMatrixStoreKHR: Final[i64] = 4458
 OpCooperativeMatrixMulAddKHR: Final[i64] = 4459
 OpReadClockKHR: Final[i64] = 5056
 OpSetMeshOutputsEXT: Final[i64] = 5295
@@ -212,6 +212,7 @@ ImageOperandsSample: Final[i64] = 64
 ImageOperandsMinLod: Final[i64] = 128
 ImageOperandsNonPrivateTexel: Final[i64] = 1024
 LoopControlDontUnroll: Final[i64] = 2
+FunctionControlDontInline: Final[i64] = 2
 MemorySemanticsAcquireRelease: Final[i64] = 8
 MemorySemanticsUniformMemory: Final[i64] = 64
 MemorySemanticsWorkgroupMemory: Final[i64] = 256
@@ -464,8 +465,6 @@ CapabilityFragmentShaderSampleInterlockEXT: Final[i64] = 5363
 CapabilityFragmentShaderPixelInterlockEXT: Final[i64] = 5378
 CapabilityDemoteToHelperInvocation: Final[i64] = 5379
 CapabilityCooperativeMatrixKHR: Final[i64] = 6022
-CooperativeMatrixLayoutRowMajorKHR: Final[i64] = 0
-CooperativeMatrixLayoutColumnMajorKHR: Final[i64] = 1
 CooperativeMatrixUseMatrixAKHR: Final[i64] = 0
 CooperativeMatrixUseMatrixBKHR: Final[i64] = 1
 CooperativeMatrixUseMatrixAccumulatorKHR: Final[i64] = 2

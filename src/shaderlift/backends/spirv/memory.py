@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from librt.vecs import append, vec
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.backends.spirv import grammar as spv
-from shaderlift.backends.spirv.module import F16, U8, U16, U64, Module, pair, put, put2, put3, put4, size_of, word
+from shaderlift.backends.spirv.module import U8, U16, U64, Module, pair, put2, put3, put4, size_of, word
 from shaderlift.backends.spirv.tables.instructions import ATOMICS
 from shaderlift.backends.spirv.values import ID_MASK, ValueWriter, unlowered
 from shaderlift.backends.spirv.variables import Variables, storage_of
@@ -17,8 +17,6 @@ from shaderlift.ir.ops import F32, U32
 from shaderlift.ir.resources import Resource
 
 _ROW_SLOTS: Final = 128
-_BY_ROWS: Final = spv.CooperativeMatrixLayoutRowMajorKHR
-_BY_COLUMNS: Final = spv.CooperativeMatrixLayoutColumnMajorKHR
 
 
 class MemoryWriter(ValueWriter):
@@ -133,27 +131,16 @@ class MemoryWriter(ValueWriter):
     def device_scope(self) -> i64:
         return spv.ScopeQueueFamily if self.m.vulkan_memory_model else spv.ScopeDevice
 
-    def _write_matrix_fma(self, v: Value, memory: Resource) -> None:
-        m, detail = self.m, self.fn.detail(v)
-        m.require(spv.CapabilityCooperativeMatrixKHR)
-        depth, sums = detail & ~ops.MATRIX_SINGLES, F32 if detail & ops.MATRIX_SINGLES else F16
-        start, subgroup = self.value(self.fn.arg(v, 1), U32), m.uint(spv.ScopeSubgroup)
-        matrices = vec[i64]()
-        for scalar, rows, columns, use, layout, offset, stride in (
-            (F16, 16, depth, spv.CooperativeMatrixUseMatrixAKHR, _BY_ROWS, 0, depth // 2),
-            (F16, depth, 8, spv.CooperativeMatrixUseMatrixBKHR, _BY_COLUMNS, ops.MATRIX_B, depth // 2),
-            (sums, 16, 8, spv.CooperativeMatrixUseMatrixAccumulatorKHR, _BY_ROWS, ops.MATRIX_SUMS, 2 * size_of(sums)),
-        ):
-            shape = (m.type(scalar), subgroup, m.uint(rows), m.uint(columns), m.uint(use))
-            matrix = m.declared((spv.OpTypeCooperativeMatrixKHR, *shape))
-            address = self._pointer_into(
-                memory, ops.NONE, U32, self.op2(spv.OpIAdd, m.type(U32), start, m.uint(offset))
-            )
-            operands = vec[i64]([address, m.uint(layout), m.uint(stride), self._access()])
-            matrices = append(matrices, self.op_many(spv.OpCooperativeMatrixLoadKHR, matrix, operands))
-        result = self.op_many(spv.OpCooperativeMatrixMulAddKHR, matrix, matrices)
-        operands = vec[i64]([address, result, m.uint(layout), m.uint(stride), self._access()])
-        put(self.out, spv.OpCooperativeMatrixStoreKHR, operands)
+    def _write_vector_access(self, v: Value, buffer: Resource) -> None:
+        fn, m = self.fn, self.m
+        element, count = fn.arg(v, 0), fn.detail(v)
+        pointer, view = m.pointer(spv.StorageClassStorageBuffer, U32, count), self.variables.view(buffer, U32, count)
+        address = self.chain(pointer, view, self.element(buffer, element), m.uint(0), self.value(fn.arg(v, 1), U32))
+        self.mark_non_uniform(address, buffer, element)
+        if fn.op(v) == ops.STORE_VECTOR:
+            self._store(buffer, U32, address, self.vector(fn.arg(v, 2), U32))
+        else:
+            self.define_part(v, self.op2(spv.OpLoad, m.type(U32, count), address, self._access()), 0, count, U32)
 
     def write_memory(self, v: Value, op: i64) -> None:
         fn, m = self.fn, self.m
@@ -183,8 +170,8 @@ class MemoryWriter(ValueWriter):
             self._store(
                 memory, scalar, address, self.op1(spv.OpUConvert, m.type(scalar), self.value(fn.arg(v, 2), U32))
             )
-        elif op == ops.MATRIX_FMA:
-            self._write_matrix_fma(v, memory)
+        elif op == ops.LOAD_VECTOR or op == ops.STORE_VECTOR:
+            self._write_vector_access(v, memory)
         elif op == ops.ATOMIC:
             expected = self.value(fn.arg(v, 3), U32) if fn.arg(v, 3) else i64(0)
             operand = self.value(fn.arg(v, 2), U32)

@@ -1,11 +1,11 @@
 """The fourth layer of a function's writer: inputs, outputs, and the ops of one stage or of the subgroup."""
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.backends.spirv import grammar as spv
 from shaderlift.backends.spirv.images import ImageWriter
-from shaderlift.backends.spirv.module import GLSL_SET, Module, put1, put2, word
+from shaderlift.backends.spirv.module import F16, GLSL_SET, Module, put1, put2, word
 from shaderlift.backends.spirv.tables.instructions import REDUCTIONS
 from shaderlift.backends.spirv.values import unlowered
 from shaderlift.backends.spirv.variables import Variables, scalar_of
@@ -122,6 +122,8 @@ class StageWriter(ImageWriter):
                 else spv.CapabilityFragmentShaderPixelInterlockEXT
             )
             word(self.out, 1 << 16 | spv.OpBeginInvocationInterlockEXT + op - ops.BEGIN_INTERLOCK)
+        elif op == ops.MATRIX_FMA:
+            self._write_matrix_fma(v)
         elif op >= ops.HOST_BALLOT:
             self._write_subgroup_op(v, op)
         else:
@@ -148,6 +150,42 @@ class StageWriter(ImageWriter):
             operands = vec[i64]([GLSL_SET, spv.GlslInterpolateAtCentroid, variable])
         whole = self.op_many(spv.OpExtInst, m.type(F32, port.components), operands)
         self.define_part(v, whole, fn.detail(v), port.components, F32)
+
+    def _write_matrix_fma(self, v: Value) -> None:
+        m, depth = self.m, self.fn.imm(v)
+        m.require(spv.CapabilityCooperativeMatrixKHR)
+        words = self.fn.count(v) - 3 * depth
+        scalar = F32 if words == 4 else F16
+        left = self._matrix_type(F16, 16, 8 * depth, spv.CooperativeMatrixUseMatrixAKHR)
+        right = self._matrix_type(F16, 8 * depth, 8, spv.CooperativeMatrixUseMatrixBKHR)
+        sums = self._matrix_type(scalar, 16, 8, spv.CooperativeMatrixUseMatrixAccumulatorKHR)
+        x, y = self._matrix(v, left, F16, 0, 2 * depth), self._matrix(v, right, F16, 2 * depth, depth)
+        result = self.op3(spv.OpCooperativeMatrixMulAddKHR, sums, x, y, self._matrix(v, sums, scalar, 3 * depth, words))
+        elements = vec[i64]()
+        for index in range(4):
+            elements = append(elements, self.op2(spv.OpCompositeExtract, m.type(scalar), result, index))
+        whole = self.op_many(spv.OpCompositeConstruct, m.type(scalar, 4), elements)
+        self.define_part(v, self.op1(spv.OpBitcast, m.type(U32, words), whole), 0, words, U32)
+
+    def _matrix_type(self, scalar: i64, rows: i64, columns: i64, use: i64) -> i64:
+        m = self.m
+        shape = (m.type(scalar), m.uint(spv.ScopeSubgroup), m.uint(rows), m.uint(columns), m.uint(use))
+        return m.declared((spv.OpTypeCooperativeMatrixKHR, *shape))
+
+    def _matrix(self, v: Value, of_type: i64, scalar: i64, first: i64, words: i64) -> i64:
+        """This lane's elements of a matrix, from some of the op's operands."""
+        m = self.m
+        matrix = self.begin(spv.OpUndef, of_type, 0)
+        for position in range(words):
+            operand = self.fn.arg(v, first + position)
+            if scalar == F32:
+                matrix = self.op3(spv.OpCompositeInsert, of_type, self.value(operand, F32), matrix, position)
+                continue
+            halves = self.op1(spv.OpBitcast, m.type(F16, 2), self.value(operand, U32))
+            for side in range(2):
+                half = self.op2(spv.OpCompositeExtract, m.type(F16), halves, side)
+                matrix = self.op3(spv.OpCompositeInsert, of_type, half, matrix, 2 * position + side)
+        return matrix
 
     def _write_subgroup_op(self, v: Value, op: i64) -> None:
         fn, m = self.fn, self.m

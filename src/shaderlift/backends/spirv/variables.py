@@ -203,18 +203,18 @@ class Variables:
             put2(m.declarations, spv.OpConstantNull, array, initial)
         return m.variable(m.new_pointer(storage_of(resource), array), storage_of(resource), initial)
 
-    def _block(self, scalar: i64, length: i64) -> i64:
-        """A buffer's block: of `length` vec4, or of any number of integers."""
-        known = self._blocks.get(length << 4 | scalar)
+    def _block(self, scalar: i64, length: i64, count: i64 = 1) -> i64:
+        """A buffer's block: of `length` vec4, or of any number of integers or vectors of `count` of them."""
+        known = self._blocks.get(length << 8 | count << 4 | scalar)
         if known is not None:
             return known
-        block = self._blocks[length << 4 | scalar] = self._new_block(scalar, length)
+        block = self._blocks[length << 8 | count << 4 | scalar] = self._new_block(scalar, length, count)
         return block
 
-    def _new_block(self, scalar: i64, length: i64) -> i64:
+    def _new_block(self, scalar: i64, length: i64, count: i64 = 1) -> i64:
         m = self.module
-        array = m.new_array(m.type(scalar, 4 if length else 1), length)
-        m.decorate(array, spv.DecorationArrayStride, 16 if length else size_of(scalar))
+        array = m.new_array(m.type(scalar, 4 if length else count), length)
+        m.decorate(array, spv.DecorationArrayStride, 16 if length else count * size_of(scalar))
         block = m.new_id()
         put2(m.declarations, spv.OpTypeStruct, block, array)
         m.decorate(block, spv.DecorationBlock)
@@ -250,14 +250,14 @@ class Variables:
                 m.decorate(variable, spv.DecorationAliased)
         return variable
 
-    def view(self, buffer: Resource, scalar: i64) -> i64:
-        """A storage buffer's variable, or another for the same binding as integers of another size."""
-        if scalar == U32:
+    def view(self, buffer: Resource, scalar: i64, count: i64 = 1) -> i64:
+        """A storage buffer's variable, or another for the same binding as vectors or integers of another size."""
+        if scalar == U32 and count == 1:
             return self.resources[buffer.index]
-        key = buffer.index << 4 | scalar
+        key = buffer.index << 8 | count << 4 | scalar
         if key not in self._views:
-            first = not any(other >> 4 == buffer.index for other in self._views)
-            self._views[key] = self._declare_descriptor(buffer, self._block(scalar, 0))
+            first = not any(other >> 8 == buffer.index for other in self._views)
+            self._views[key] = self._declare_descriptor(buffer, self._block(scalar, 0, count))
             if not buffer.aliased:
                 self.module.decorate(self._views[key], spv.DecorationAliased)
                 if first:

@@ -8,7 +8,6 @@ from shaderlift.frontends.ampere import fields as F
 from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.flow import CALLS, CONDITIONAL, ENDING, EXITS, RETURNS, SWITCHES, Flow, Routine
 from shaderlift.frontends.ampere.handlers import lift_instruction
-from shaderlift.frontends.ampere.host_matrices import use_host_matrices
 from shaderlift.frontends.nvidia.program import Program, load
 from shaderlift.frontends.nvidia.stage import Lessons
 from shaderlift.frontends.nvidia.thread import Thread
@@ -33,8 +32,6 @@ def lift(code: bytes, job: Job) -> Shader:
     while True:
         shader = _attempt(program, flow, job, lessons)
         if shader is not None:
-            if job.cooperative_matrix:
-                use_host_matrices(shader, job)
             return shader
 
 

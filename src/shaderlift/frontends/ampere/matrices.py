@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.ampere import fields as F
@@ -62,7 +63,7 @@ def _element(b: Builder, word: Value, index: i64, kind: i64) -> Value:
     return bfloat(b, word, index) if kind == _BFLOAT else b.half(word, index)
 
 
-def _multiply_routine(shader: Shader, kind: i64, depth: i64, single: bool) -> Function:
+def _multiply_routine(shader: Shader, kind: i64, depth: i64, single: bool, native: bool) -> Function:
     """`hmma_16816_f16_f32` and so on: the words of A, of B and of C give the words of `A * B + C`.
 
     `depth` is the number of words of B in a lane.
@@ -76,6 +77,10 @@ def _multiply_routine(shader: Shader, kind: i64, depth: i64, single: bool) -> Fu
     left = [b.parameter(U32) for _ in range(2 * depth)]
     right = [b.parameter(U32) for _ in range(depth)]
     added = [b.parameter(U32) for _ in range(4 if single else 2)]
+    if native:
+        shader.uses_matrices = True
+        parts = b.emit_many(ops.MATRIX_FMA, ops.PARTS, vec[i64](left + right + added), depth)
+        return b.finish_routine([b.extract(parts, index) for index in range(len(added))])
     sums = [b.temporary(added[index] if single else b.half(added[index >> 1], index & 1)) for index in range(4)]
     step, lane = b.temporary(ZERO), b.lane_id()
     own_row, own_columns = b.masked(lane, ~3), b.shl(b.masked(lane, 3), b.const(3))
@@ -110,7 +115,9 @@ def lift_hmma(t: Thread, i: Instruction) -> None:
     words = [b.ixor(t.reg(i.get(F.RA) + part), b.const(signs * i.get(F.NEG_A))) for part in range(2 * depth)]
     words += [b.ixor(t.reg(i.get(F.RB) + part), b.const(signs * i.get(F.NEG_B))) for part in range(depth)]
     words += [t.reg(i.get(F.RC) + part) for part in range(4 if single else 2)]
-    results = b.call(_multiply_routine(t.shader, kind, depth, single), words)
+    whole_warps = t.shader.stage == "cs" and t.job.subgroup == 32 and t.shader.threads() % 32 == 0
+    native = t.job.cooperative_matrix and not kind and whole_warps
+    results = b.call(_multiply_routine(t.shader, kind, depth, single, native), words)
     for part in range(len(results)):
         t.set_reg(i.get(F.RD) + part, results[part])
 

@@ -191,7 +191,8 @@ ROWS = (
     Row(o.STORE, "store", "Uuu>-", _CHANGES),  # word, value
     Row(o.STORE_BITS, "store_bits", "Uuuu>-", _CHANGES | UPDATES),  # word, value in place, mask
     Row(o.STORE_NARROW, "store_narrow", "Uuu>-", _CHANGES),  # index in units of `detail` bytes, value
-    Row(o.MATRIX_FMA, "matrix_fma", "Uu>-", _CHANGES | CONVERGENT),  # A subgroup adds A * B to the sums, in SHARED.
+    Row(o.LOAD_VECTOR, "load_vector", "Uu>p", ON_RESOURCE | READS | PER_LANE),  # index in units of `detail` words
+    Row(o.STORE_VECTOR, "store_vector", "Uup>-", _CHANGES),
     Row(o.ATOMIC, "atomic", "UuuU>u", _CHANGES | UPDATES | PER_LANE),  # word, value, expected; gives the old
     Row(o.ATOMIC64, "atomic64", "UuuuUU>p", _CHANGES | UPDATES | PER_LANE),  # in pairs, at an even word
     Row(o.BUFFER_SIZE, "buffer_size", "U>u", ON_RESOURCE),  # in words
@@ -254,5 +255,8 @@ ROWS = (
     Row(o.HOST_REDUCE, "host_reduce", "u>u", CONVERGENT),  # imm: the size of a cluster, or 0 for all lanes
     Row(o.HOST_QUAD_SWAP, "host_quad_swap", "w>w", CONVERGENT | PER_LANE),
     Row(o.HOST_QUAD_READ, "host_quad_read", "w>w", CONVERGENT | PER_LANE),
+    # A * B + C over 32 lanes, in halves: 2 * imm words of A (16 x 8 imm), imm of B, then C as 2 words or as 4 singles.
+    # Lane 4 g + c has columns 2 c and 2 c + 1 of rows g and g + 8, then those 8 columns on; B is transposed.
+    Row(o.MATRIX_FMA, "matrix_fma", "*>p", _ACROSS | PER_LANE),
 )
 # fmt: on

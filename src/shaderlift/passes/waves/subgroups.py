@@ -64,7 +64,7 @@ class NativeWaves(LaneRewriter):
             )
         if op == ops.REDUCE:
             return b.emit(ops.HOST_REDUCE, U32, x, -1, -1, self.wave if shared else i64(0), self.old.detail(v))
-        return self.host_quad_op(v)
+        return self.copy(v) if op == ops.MATRIX_FMA else self.host_quad_op(v)
 
     def _shuffle(self, x: Value, lane: Value) -> Value:
         b = self.b

@@ -9,6 +9,7 @@ from shaderlift.runner.vulkan.adapter import Adapter
 from shaderlift.runner.vulkan.descriptors import STAGES
 from shaderlift.runner.work import Device, Module
 
+_NVIDIA = 0x10DE
 _HMMA_SHAPES = {(16, 8, depth, singles) for depth in (8, 16) for singles in (False, True)}
 
 _HALVES = ("shaderFloat16", "storageBuffer16BitAccess", "shaderRoundingModeRTEFloat16", "shaderDenormPreserveFloat16")
@@ -29,10 +30,12 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
         "softfloat64": not has("shaderFloat64"),
         "int64": has("shaderInt64"),
         "float16": all(map(has, _HALVES)),
+        "vector_access": not adapter.is_software,
         "narrow_storage": all(has(f"storageBuffer{bits}BitAccess") and has(f"shaderInt{bits}") for bits in (8, 16)),
         # Lavapipe 26.2 reads zeros or crashes on a computed address, unless its subgroups have 4 lanes.
         "device_address": has("bufferDeviceAddress") and (not adapter.is_software or about["subgroupSize"] == 4),
-        "cooperative_matrix": has("vulkanMemoryModel") and adapter.matrix_shapes() >= _HMMA_SHAPES,
+        # Vulkan hides which lane has which element. On NVIDIA's GPUs it is as HMMA has it.
+        "cooperative_matrix": adapter.vendor == _NVIDIA and adapter.matrix_shapes() >= _HMMA_SHAPES,
         "robust_buffers": has("robustBufferAccess2"),
         "robust_images": has("robustImageAccess2"),
         "isolate_non_uniform": adapter.is_software,
