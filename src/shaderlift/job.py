@@ -103,6 +103,7 @@ class Job:
         self.formatless_reads: bool = True
         self.barycentrics: bool = True  # These two are used only by a shader that cannot do without them.
         self.mesh_shaders: bool = True
+        self.vector_access: bool = False
         self.narrow_storage: bool = False
         self.device_address: bool = False
         self.cooperative_matrix: bool = False

@@ -382,6 +382,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "formatless_reads": _flag,
     "barycentrics": _flag,
     "mesh_shaders": _flag,
+    "vector_access": _flag,
     "narrow_storage": _flag,
     "device_address": _flag,
     "cooperative_matrix": _flag,

@@ -1,7 +1,7 @@
 """Denormals kept on a host that may flush them.
 
 Each routine does the host's op, and under a cheap guard does it again on operands scaled into the normal range.
-Drivers inline every call, so the slow paths are written to be short.
+Some drivers inline every call, so the slow paths are written to be short.
 """
 
 from typing import Final
@@ -119,11 +119,12 @@ def arithmetic(op: i64, operands: list[Real]) -> Real:
     """FADD, FSUB, FMUL or FFMA, rounded to nearest. The last two need a host whose `fma` is fused."""
     if op == ops.FSUB:
         op, operands = ops.FADD, [operands[0], operands[1].with_top(operands[1].top() ^ SIGN)]
+    seldom = operands[0].format is SINGLE  # Singles come here when the guard of a whole stretch has failed.
     if op == ops.FADD:
-        return call_real("add", _add, operands, ops.KEEP)
+        return call_real("add", _add, operands, ops.KEEP, seldom)
     if op == ops.FMUL:
-        return call_real("multiply", _multiply, operands, ops.KEEP)
-    return call_real("fma", _fma, operands, ops.KEEP)
+        return call_real("multiply", _multiply, operands, ops.KEEP, seldom)
+    return call_real("fma", _fma, operands, ops.KEEP, seldom)
 
 
 def _divide(operands: list[Real], mode: i64) -> Real:

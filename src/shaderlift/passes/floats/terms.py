@@ -347,7 +347,7 @@ def _routine_name(name: str, width: i64, mode: i64) -> str:
     return name + ("_f32" if width == 32 else "_f64") + _ROUNDING_NAMES[mode & ops.ROUNDING] + suffix
 
 
-def call_real(name: str, body: RealBody, operands: list[Real], mode: i64 = 0) -> Real:
+def call_real(name: str, body: RealBody, operands: list[Real], mode: i64 = 0, outlined: bool = False) -> Real:
     """Calls `body(operands, mode)` as a routine, which a shader gets once."""
     b = operands[0].b
     name = _routine_name(name, 32 * operands[0].format.words, mode)
@@ -356,13 +356,14 @@ def call_real(name: str, body: RealBody, operands: list[Real], mode: i64 = 0) ->
         inner = Builder(b.shader, name=name)
         kind = ops.F32 if operands[0].format is SINGLE else ops.F64
         routine = inner.finish_routine([body([Real(inner, inner.parameter(kind)) for _ in operands], mode).v])
+        routine.outlined = outlined
     return Real(b, b.call(routine, [operand.v for operand in operands])[0])
 
 
 def call_wide(name: str, body: WideBody, operands: list[Wide], rounding: i64) -> Wide:
     """The same for a routine on bits, which a host without doubles can take.
 
-    These are long, so the directed roundings share one, and a driver folds its last parameter when it inlines it.
+    These are long, so the directed roundings share one, whose last parameter says which.
     """
     b = operands[0].top.b
     name = _routine_name(name, operands[0].size, 0) + ("_directed" if rounding else "")
@@ -372,5 +373,6 @@ def call_wide(name: str, body: WideBody, operands: list[Wide], rounding: i64) ->
         parameters = [Wide([Word(inner, inner.parameter(ops.U32)) for _ in operand.words]) for operand in operands]
         result = body(parameters, Word(inner, inner.parameter(ops.U32) if rounding else ops.ZERO))
         routine = inner.finish_routine([word.v for word in result.words])
+        routine.outlined = True
     arguments = [word.v for operand in operands for word in operand.words]
     return Wide([Word(b, v) for v in b.call(routine, arguments + [b.const(rounding)] if rounding else arguments)])
