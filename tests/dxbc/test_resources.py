@@ -68,7 +68,6 @@ def test_texels_out_of_range_are_zero_with_a_missing_alpha_of_one(host):
         [0, 0, 0, 1],
         declarations=f"dcl_resource_texture2d {FLOATS} t0",
         textures=[texture("t0", [5, 6], [2, 1, 1])],
-        tex={0: {"type": "2d", "fmt": "R32Float"}},
         **host,
     )
     assert got == bits(0.0, 1.0, 6.0, 0.0)
@@ -190,3 +189,19 @@ def test_the_size_of_a_cube_array(on):
     declarations = f"dcl_resource_texturecubearray {FLOATS} t0"
     got = evaluate("resinfo_rcpfloat r0.xyzw, r1.x, t0.xyzw", [0], declarations=declarations, textures=[cubes], on=on)
     assert got == bits(0.5, 0.5, 2.0, 2.0)
+
+
+@pytest.mark.parametrize(
+    ("fields", "features", "want"),
+    [
+        ({}, 0, "Unknown"),
+        ({"target": "glsl"}, 0, "R32Uint"),
+        ({"target": "glsl"}, 0x800, "Unknown"),
+        ({"formatless_reads": False}, 0, "R32Uint"),
+        ({"img": {0: {"type": "2d", "fmt": "R8G8Uint"}}}, 0x800, "R8G8Uint"),
+    ],
+)
+def test_the_format_of_a_view_that_is_read(fields, features, want):
+    text = f"ps_5_0; dcl_uav_typed_texture2d {UINTS} u0; dcl_output o0.x; ld_uav_typed o0.x, l(0), u0.xxxx"
+    code = assemble(text, [(b"SFI0", struct.pack("<Q", features))])
+    assert shaderlift.translate(code, shaderlift.Job(**fields)).reflection.resources[0].format == want

@@ -14,11 +14,35 @@ from shaderlift.runner.stages import Stage, Translator
 from shaderlift.runner.work import Item, Pass
 
 _REGISTER = re.compile(r"([a-z]+)(\d+)(.*)")
+_PLAIN_FORMAT = re.compile(r"(R(8|16|32)(?:G\2(?:B\2A\2)?)?)_([US]NORM|[US]INT|SFLOAT)")
 _OTHER_VIEW = re.compile(r"\.(residency|classes).*")  # Bindings that show the register's own resource again.
 
 
 def passes(translator: Translator) -> list[Pass]:
-    return [translator.single_pass(translator.stages(), partial(_resolve, translator.case), flip_y=True)]
+    stages: list[Stage] = []
+    for job in translator.case.jobs:
+        previous = stages[-1] if stages else None
+        stage = translator.stage(job, previous)
+        formats = {name: table for name, table in _formats(translator.case, stage).items() if name not in job.fields}
+        stages.append(translator.stage(job, previous, **formats) if formats else stage)
+    return [translator.single_pass(stages, partial(_resolve, translator.case), flip_y=True)]
+
+
+def _formats(case: Case, stage: Stage) -> dict[str, dict[str, dict[str, str]]]:
+    """The job's `tex` and `img`, for the views whose format the translation asked for."""
+    tables: dict[str, dict[str, dict[str, str]]] = {}
+    for binding in stage.reflection.resources:
+        field, register = "img" if binding.slot.startswith("u") else "tex", binding.slot[1:]
+        if binding.view and f"{field}.{register}" in stage.reflection.depends_on:
+            buffer, texture = (
+                bound_at(case.buffers, binding.slot, stage.name),
+                bound_at(case.textures, binding.slot, stage.name),
+            )
+            given = texture.image.format if texture else buffer.view.format if buffer else None
+            if plain := _PLAIN_FORMAT.fullmatch((given or "").replace("D32_", "R32_").replace("D16_", "R16_")):
+                name = plain[1] + plain[3].replace("SFLOAT", "FLOAT").capitalize()
+                tables.setdefault(field, {})[register] = {"type": binding.view, "fmt": name}
+    return tables
 
 
 def _resolve(case: Case, stage: Stage, binding: Binding) -> list[Item]:
