@@ -8,6 +8,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.backends.glsl import kinds
+from shaderlift.ir import ops
 from support.kernels import Kernel
 
 VARIABLES = 8
@@ -124,3 +125,19 @@ def test_float_literals_keep_their_bits():
         else:
             assert np.float32(text).view(np.uint32) == bits and ("." in text or "e" in text)
     assert [kinds.float_literal(bits) for bits in (0x3DCCCCCD, 0x3F800000, 0)] == ["0.1", "1.0", "0.0"]
+
+
+@pytest.mark.parametrize("through", ["condition", "minimum"])
+def test_exact_arithmetic_stays_exact_wherever_it_is_read(through):
+    """A driver that is free to do so turns (x + y) - y into x."""
+    kernel = Kernel()
+    b, x, y = kernel.b, kernel.load(0), kernel.load(1)
+    rounded = b.fadd(b.fadd(x, y, 0), b.fneg(y), 0)
+    if through == "minimum":
+        result = b.fmin(rounded, y, 0)
+    else:
+        result = b.select(b.fcompare(ops.FEQ, rounded, b.const(0), 0), kernel.load(2), kernel.load(3))
+    kernel.store(0, result)
+    kernel.store(1, result)
+    rows = np.repeat(np.array([[1], [2**30], [3], [4]], np.float32).view(np.uint32), kernel.threads, axis=1)
+    assert kernel.finish().run(rows, on="opengl") == kernel.interpret(rows)

@@ -5,9 +5,9 @@ layout(location = 0) out vec4 out_attr0;
 
 layout(std140, binding = 0) uniform ps_support_block { vec4 ps_support[87]; };
 layout(std140, binding = 1) uniform ps_c2_block { vec4 ps_c2[4096]; };
-layout(binding = 0) uniform sampler2D ps_c0_0x694;
-layout(binding = 1) uniform sampler2D ps_c0_0x69c;
-layout(binding = 2) uniform sampler3D ps_c0_0x6a0;
+layout(binding = 0) uniform sampler3D ps_c0_0x6a0;
+layout(binding = 1) uniform sampler2D ps_c0_0x694;
+layout(binding = 2) uniform sampler2D ps_c0_0x69c;
 
 vec3 saturate(vec3 x) { return mix(clamp(x, 0.0, 1.0), vec3(0.0), isnan(x)); }
 

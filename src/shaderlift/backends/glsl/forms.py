@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.backends.glsl import kinds
-from shaderlift.backends.glsl.tables.forms import LEVELS, ROWS, SAME, VARIANTS, Row
+from shaderlift.backends.glsl.tables.forms import HELPERS, LEVELS, ROWS, SAME, VARIANTS, Row
 
 # How tightly an expression binds, as in the table's LEVELS.
 LOOSEST: Final[i64] = 0
@@ -54,6 +54,7 @@ class Form:
         self.vector: Final = self.scalar if row.vector in ("", SAME) else Template(row.vector, PRIMARY)
         self.mirrored: Final = Template(row.mirrored, level) if row.mirrored else self.scalar
         self.needs = row.needs
+        self.is_call: Final = row.needs in HELPERS
         self.negation: Form | None = None
 
 

@@ -18,7 +18,7 @@ from shaderlift.backends.glsl.facts import (
     TRANSPARENT,
 )
 from shaderlift.backends.glsl.forms import FORMS
-from shaderlift.backends.glsl.kinds import INT
+from shaderlift.backends.glsl.kinds import INT, is_integer
 from shaderlift.backends.glsl.module import Module
 from shaderlift.backends.glsl.packs import Packs
 from shaderlift.ir import ops
@@ -27,6 +27,10 @@ from shaderlift.ir.ops import NONE
 
 _OPS_IN_A_STATEMENT: Final[i64] = 7  # Also bounds the writer's recursion.
 _NEVER: Final[i64] = 2  # Added to a value's references, to keep it in a variable.
+
+# Where in its statement a value is read.
+_LAZY: Final[i64] = 1  # Not all lanes evaluate it.
+_OPAQUE: Final[i64] = 2  # In a condition or an argument, which the statement's `precise` does not reach in Mesa.
 
 # The words of a statement's record.
 _DECLARES: Final[i64] = 0
@@ -39,12 +43,12 @@ class Plan(Packs):
     def __init__(self, module: Module, fn: Function) -> None:
         super().__init__(module, fn)
         self.references: Final = vec[i64]([0] * fn.size)  # How many times the text would name it.
-        self.reader: Final = vec[i64]([0] * fn.size)  # The statement that last did, times two, plus `lazy`.
+        self.reader: Final = vec[i64]([0] * fn.size)  # The statement that last did, times four, plus its `setting`.
         self.statements = vec[i64]()
         # Where the columns being read are.
         self.statement: i64 = 0
         self.scope: Value = NONE
-        self.lazy: i64 = 0  # 1 where not all lanes evaluate it.
+        self.setting: i64 = 0
         self.pinned = False  # The text names each operand more than once.
 
     def sweep(self) -> None:
@@ -67,7 +71,7 @@ class Plan(Packs):
         self.statement = len(self.statements)
         self.statements = append(append(append(self.statements, declares), self.epoch[at]), _OPS_IN_A_STATEMENT)
         self.scope = scope
-        self.lazy = 0
+        self.setting = 0
         self.pinned = False
 
     def _sweep_value(self, v: Value, op: i64) -> None:
@@ -82,20 +86,23 @@ class Plan(Packs):
         traits = self.traits(v)
         if self._can_inline(v, traits):
             self.flags[v] |= INLINED
-            self.statement, self.lazy = self.reader[v] >> 1, self.reader[v] & 1
+            self.statement, self.setting = self.reader[v] >> 2, self.reader[v] & 3
             self.statements[self.statement + _ROOM] -= self._length(v)
             self.scope = fn.scope(v)
             self.pinned = False
         else:
             self._begin_statement(v, v if form is not None else i64(NONE), fn.scope(v))
             self.pinned = self.flags[v] & DIVERGENT != 0 or self.is_swap_loop(v)
-            self.lazy = 1 if traits & ops.EFFECT and op != ops.STORE_OUTPUT else 0
+            self.setting = _LAZY if traits & ops.EFFECT and op != ops.STORE_OUTPUT else i64(0)
         if self.is_exact(v):
             self.flags[self.statements[self.statement + _DECLARES]] |= PRECISE
         a, b, c, d = self.member(v, 0), self.member(v, 1), self.member(v, 2), self.member(v, 3)
+        outer = self.setting | (_OPAQUE if op == ops.CALL or (form is not None and form.is_call) else i64(0))
         for position in range(fn.count(v)):
-            if position == 1 and (op == ops.SELECT or op == ops.AND or op == ops.OR):
-                self.lazy = 1
+            self.setting = outer
+            if op == ops.SELECT or op == ops.AND or op == ops.OR:
+                is_choice = op == ops.SELECT and position > 0 and not (b and is_integer(self.kind[v]))
+                self.setting |= (_LAZY if position else i64(0)) | (i64(0) if is_choice else _OPAQUE)
             self._consume(
                 fn.arg(a, position), self.operand(b, position), self.operand(c, position), self.operand(d, position)
             )
@@ -120,13 +127,13 @@ class Plan(Packs):
         if self.references[v] != 1 or traits & ops.EFFECT or self.flags[v] & (SPLIT | DIVERGENT):
             return False
         fn = self.fn
-        statement = self.reader[v] >> 1
-        if self.statements[statement + _ROOM] < self._length(v) or (
-            self.is_exact(v) and not self.statements[statement + _DECLARES]
-        ):
+        statement, setting = self.reader[v] >> 2, self.reader[v] & 3
+        if self.statements[statement + _ROOM] < self._length(v):
+            return False
+        if self.is_exact(v) and (setting & _OPAQUE or not self.statements[statement + _DECLARES]):
             return False
         if traits & (ops.READS | ops.CONVERGENT):
-            if self.statements[statement + _EPOCH] != self.epoch[v] or (traits & ops.CONVERGENT and self.reader[v] & 1):
+            if self.statements[statement + _EPOCH] != self.epoch[v] or (traits & ops.CONVERGENT and setting & _LAZY):
                 return False
             if traits & ops.READS and (fn.op(v) == ops.CALL or (fn.op(v) == ops.LOAD and fn.detail(v) & ops.VOLATILE)):
                 return False
@@ -178,7 +185,7 @@ class Plan(Packs):
             return
         if not self.flags[v] & TRANSPARENT:
             self.references[v] += _NEVER if self.pinned or fn.scope(v) != self.scope else 1
-            self.reader[v] = self.statement << 1 | self.lazy
+            self.reader[v] = self.statement << 2 | self.setting
             if column and self.column_width(column) > self.column_width(self.wish[v]):
                 self.wish[v] = column
         elif fn.op(v) == ops.TUPLE:
