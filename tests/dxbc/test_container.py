@@ -94,6 +94,11 @@ def test_an_instruction_that_makes_no_sense(line, cause):
     assert error.instruction.split()[0] in (line.split()[0], ".unknown")
 
 
+@pytest.mark.parametrize("size", ["0, 1, 1", "1, 1, 65", "64, 32, 1"])
+def test_a_thread_group_past_direct3ds_limits(size):
+    assert "threads" in refusal(assemble(f"cs_5_0; dcl_thread_group {size}")).cause
+
+
 def test_padding_unknown_chunks_and_a_damaged_rdef_change_nothing():
     want = shaderlift.translate(GOOD).output
     assert shaderlift.translate(GOOD + bytes(13)).output == want

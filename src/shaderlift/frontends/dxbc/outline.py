@@ -22,6 +22,7 @@ from shaderlift.limits import MAX_INSTRUCTIONS, MAX_LOCAL_BYTES, MAX_WORKGROUP_T
 
 MAX_TEMPS: Final = 4096
 TYPED_UAV_LOAD_FORMATS: Final = 0x800
+MAX_GROUP_DEPTH: Final = 64
 MAX_PHASES: Final = 256
 MAX_CLASS_INSTANCES: Final = 253
 
@@ -149,6 +150,7 @@ class Outline:
             self._declare_linkage()
         elif opcode == op.DCL_THREAD_GROUP:
             sizes = [self._count(program.word(axis), 1, MAX_WORKGROUP_THREADS, "threads") for axis in range(3)]
+            self._count(sizes[2], 1, MAX_GROUP_DEPTH, "threads in z")
             self.shader.workgroup = [int(size) for size in sizes]
             if self.shader.threads() > MAX_WORKGROUP_THREADS:
                 raise too_large("threads in a workgroup", MAX_WORKGROUP_THREADS, program.offset)
