@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import extend, vec
 from mypy_extensions import i64
 
-from shaderlift.ir.ops import BOOL, CONST, PHI, U32
+from shaderlift.ir.ops import BOOL, CONST, NOP, PHI, U32
 from shaderlift.ir.tables.ops import ROWS
 from shaderlift.limits import MAX_OPERANDS, MAX_VALUES, too_large
 
@@ -136,6 +136,16 @@ class Function:
         records[at + _PLACE] = place
         records[at + _FACT] = fact
         return v
+
+    def is_room(self, v: Value) -> bool:
+        """Whether it is a place that `Builder.leave_room` kept free."""
+        return self.head(v) == NOP and self.imm(v) < 0
+
+    def move(self, v: Value, place: Value) -> None:
+        """Write a value's record over another's."""
+        records = self.records
+        for word in range(i64(_STRIDE)):
+            records[place * _STRIDE + word] = records[v * _STRIDE + word]
 
     def set_arg(self, v: Value, position: i64, operand: Value) -> None:
         self.operands[self.first(v) + position] = operand

@@ -1,6 +1,6 @@
 """The builder's last layer: memory, textures, the stage's interface, waves and routines."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -11,6 +11,10 @@ from shaderlift.ir.function import TRAITS, Function, Value
 from shaderlift.ir.ops import BOOL, F32, FALSE, NONE, PARTS, TRUE, U32, VOID, ZERO
 from shaderlift.ir.ports import Port
 from shaderlift.ir.resources import BOOLEAN, FLOAT, Resource
+
+# The values that the pointer pass commonly puts before a global access, to find its word and its bits.
+_WORD_ROOM: Final[i64] = 4
+_NARROW_ROOM: Final[i64] = 12
 
 
 @final
@@ -64,12 +68,15 @@ class Builder(FloatBuilder):
     def global_load(self, low: Value, high: Value, offset: i64, detail: i64 = 4) -> Value:
         """`detail` is the size in bytes, perhaps with VOLATILE. The access is aligned to its size."""
         ones: i64 = (1 << 8 * (detail & ops.ACCESS_BYTES)) - 1
+        self.leave_room(_WORD_ROOM if detail & 4 else _NARROW_ROOM)
         return self.emit(ops.GLOBAL_LOAD, U32, low, high, -1, offset, detail, ones)
 
     def global_store(self, low: Value, high: Value, offset: i64, v: Value, detail: i64 = 4) -> None:
+        self.leave_room(_WORD_ROOM if detail & 4 else _NARROW_ROOM)
         self.emit(ops.GLOBAL_STORE, VOID, low, high, v, offset, detail)
 
     def global_atomic(self, kind: i64, low: Value, high: Value, offset: i64, v: Value, expected: Value = NONE) -> Value:
+        self.leave_room(_WORD_ROOM)
         return self.emit_many(ops.GLOBAL_ATOMIC, U32, vec[i64]([low, high, v, expected]), offset, kind)
 
     def global_atomic64(
@@ -84,6 +91,7 @@ class Builder(FloatBuilder):
         expected_high: Value = NONE,
     ) -> Value:
         operands = vec[i64]([low, high, value_low, value_high, expected_low, expected_high])
+        self.leave_room(_WORD_ROOM)
         return self.emit_many(ops.GLOBAL_ATOMIC64, PARTS, operands, offset, kind)
 
     def barrier(self, detail: i64) -> None:

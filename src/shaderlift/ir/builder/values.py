@@ -43,6 +43,12 @@ class ValueBuilder:
                     slot = (slot + 1) & (len(self.numbered) - 1)
                 self._remember(slot, key, v)
 
+    def leave_room(self, count: i64) -> None:
+        """Keep places free before the next op, for a `Splicer` to fill."""
+        if self.reachable:
+            for _ in range(count):
+                self.fn.add(ops.NOP, -1, 0, self.scope | self.origin << 32, 0)
+
     def const(self, bits: i64) -> Value:
         """The low 32 bits of `bits`, as an integer or a float."""
         bits &= ALL_BITS
@@ -181,7 +187,7 @@ class ValueBuilder:
             self._grow_table()
 
     def _grow_table(self) -> None:
-        larger = vec[i64]([0] * (len(self.numbered) * 4))
+        larger = vec[i64]([0] * (len(self.numbered) * (4 if len(self.numbered) < 1 << 16 else 2)))
         mask = len(larger) - 1
         for entry in self.numbered:
             if entry:

@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
@@ -21,33 +22,47 @@ def resolve_pointers(shader: Shader, job: Job) -> None:
     """Afterwards the shader has no GLOBAL op."""
     memory: Memory | None = None
     for fn in functions(shader):
-        live = liveness(shader, fn)
-        if live.traits & ops.ON_GLOBAL:
-            if memory is None:
-                memory = Memory(shader, job)
-            plan = Plan(fn, memory.bases, live.uses, memory.room)
+        accesses = _global_accesses(fn)
+        if not len(accesses):
+            continue
+        if memory is None:
+            memory = Memory(shader, job)
+        plan = Plan(fn, memory.bases, accesses, memory.room)
+        if plan.is_straight:
             memory.prepare(plan)
-            if plan.is_straight:
-                _splice(memory, plan)
-            else:
-                _Rewrite(memory, plan).run()
+            _splice(memory, plan)
+        else:
+            # A load that nothing uses must not ask for the address map.
+            uses = liveness(shader, fn).uses
+            plan = Plan(fn, memory.bases, vec[i64]([v for v in accesses if uses[v]]), memory.room)
+            memory.prepare(plan)
+            plan.release(uses)
+            _Rewrite(memory, plan).run()
     if memory is not None:
         memory.finish()
 
 
+def _global_accesses(fn: Function) -> vec[i64]:
+    found = vec[i64]()
+    for v in range(fn.size):
+        if ops.GLOBAL_LOAD <= fn.op(v) <= ops.GLOBAL_ATOMIC64:
+            found = append(found, v)
+    return found
+
+
 def _splice(memory: Memory, plan: Plan) -> None:
-    fn, needs, uses = plan.fn, plan.needs, plan.uses
+    fn, needs = plan.fn, plan.needs
     splicer = Splicer(memory.shader, fn)
     accesses = Accesses(memory, plan, splicer.b)
-    for v in range(len(needs)):
-        if needs[v]:
-            splicer.before(v)
-            accesses.follow(v, v)
-            if needs[v] & NO_COPY:
-                uses[v] = 0
-        elif ops.GLOBAL_LOAD <= fn.op(v) <= ops.GLOBAL_ATOMIC64 and uses[v]:
-            splicer.before(v)
-            splicer.replace(v, accesses.access(v))
+    v: Value = 0
+    for access in plan.accesses:
+        while v < access:
+            if needs[v]:
+                splicer.before(v)
+                accesses.follow(v, v)
+            v += 1
+        splicer.before(access)
+        splicer.replace(accesses.access(access))
     splicer.finish()
 
 

@@ -18,11 +18,9 @@ NO_COPY: Final = 4  # Only these: nothing reads the word itself.
 
 @final
 class Plan:
-    """Lowers the counts in `uses`, so that the rewrite skips the carry chains."""
-
-    def __init__(self, fn: Function, bases: Bases, uses: vec[i64], most_buffers: i64) -> None:
+    def __init__(self, fn: Function, bases: Bases, accesses: vec[i64], most_buffers: i64) -> None:
         self.fn: Final = fn
-        self.uses: Final = uses
+        self.accesses: Final = accesses
         self.needs = vec[i64]([0] * fn.size)
         self.work = vec[i64]()
         self.bound: i64 = BASES  # The bases that get a binding.
@@ -30,12 +28,9 @@ class Plan:
         self.first_mapped: Value = ops.NONE
         self.is_straight = True  # No new code branches, merges, or reads the word that it stands beside.
 
-        accesses = vec[i64]()
         self.high = high = Trace(fn, bases, True, BASES)
-        for v in range(fn.size):
-            if uses[v] and ops.GLOBAL_LOAD <= fn.op(v) <= ops.GLOBAL_ATOMIC64:
-                accesses = append(accesses, v)
-                high.want(fn.arg(v, 1), fn.scope(v))
+        for v in accesses:
+            high.want(fn.arg(v, 1), fn.scope(v))
         high.solve()
         pointers: i64 = 0
         for v in accesses:
@@ -57,10 +52,6 @@ class Plan:
             elif not self.first_mapped:
                 self.first_mapped = v
                 self.is_straight = False
-        for v in accesses:
-            if self.targets(v):
-                self.work = append(append(self.work, fn.arg(v, 0)), fn.arg(v, 1))
-        self._release()
 
     def targets(self, access: Value) -> i64:
         """The set of bases that it may go to, or 0 if it takes the address map."""
@@ -109,8 +100,12 @@ class Plan:
                     if self._follows(v, position):
                         self.work = append(self.work, fn.arg(v, position))
 
-    def _release(self) -> None:
-        fn, uses, needs = self.fn, self.uses, self.needs
+    def release(self, uses: vec[i64]) -> None:
+        """Lowers the counts in `uses`, so that a rewrite skips the carry chains."""
+        fn, needs = self.fn, self.needs
+        for v in self.accesses:
+            if self.targets(v):
+                self.work = append(append(self.work, fn.arg(v, 0)), fn.arg(v, 1))
         while len(self.work):
             self.work, v = pop(self.work)
             op = fn.op(v)
