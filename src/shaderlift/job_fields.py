@@ -371,6 +371,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "fused_fma": _flag,
     "denormals": _widths,
     "keeps_doubles": _flag,
+    "halves_keep_singles": _flag,
     "flush_denormals": _one_of("unasked asked never"),
     "float_controls": _flag,
     "softfloat64": _flag,

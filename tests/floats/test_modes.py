@@ -254,10 +254,18 @@ def test_half_precision(flush):
 
 def test_the_hosts_own_halves():
     """lavapipe does not offer to keep denormal halves, though it does, so this runs without the validation layer."""
-    rng = random.Random(3)
     host = {"float16": True, "denormals": [16], "on": VulkanDevice()}
-    singles = [(bits, 0, 0) for bits in edges(32) + [number(rng, 32, rng.randint(99, 145)) for _ in range(300)]]
-    check([(ops.ROUND_HALF, mode) for mode in (ops.KEEP, ops.FLUSH, ops.UPWARD)], 32, singles, **host)
+
+    def build(b, operands):
+        x, y = b.half(operands[0], 0), b.half(operands[1], 0)
+        product = b.round_half(b.fmul(x, y))
+        return [product, b.round_half(b.fsub(product, y)), b.round_half(b.fmul(x, b.number(0.1)))]
+
+    rows = samples(16, 100)
+    x, y = (np.array(rows, np.uint16).view(np.float16)[:, column] for column in (0, 1))
+    with np.errstate(all="ignore"):
+        want = np.stack([x * y, x * y - y, (x * np.float32(0.1)).astype(np.float16)], 1).astype(np.float32)
+    np.testing.assert_array_equal(np.array(run(build, rows, 32, **host), np.uint32).view(np.float32), want)
     # Its half `fma` is not fused, which exact products do not show.
     triples = [(as_single(x), 0x40000000, as_single(z)) for x, _, z in samples(16, 100) if x & 0x7FFF < 0x7000]
     check([(ops.FFMA_HALF, ops.KEEP)], 32, triples, **host)
@@ -358,6 +366,13 @@ def test_a_host_that_has_the_mode_pays_nothing():
     assert (kept.routines, kept.kept_denormals, kept.needs_fused_fma, kept.needs_flushing) == ([], 32, True, False)
     flushed = lowered(lambda b, x, y: b.fmul(x, y, ops.FLUSH), flush_denormals="asked")
     assert (flushed.routines, flushed.flushed_denormals, flushed.needs_flushing) == ([], 32, True)
+
+
+def test_halves_are_asked_for_only_where_that_does_no_harm():
+    tied = lowered(lambda b, x, y: b.fmul(x, y, ops.KEEP), denormals=[16], halves_keep_singles=True)
+    assert (tied.routines, tied.kept_denormals, tied.assumed_denormals) == ([], 16, 32)
+    flushed = lowered(lambda b, x, y: b.fmul(b.half(x, 0), y, ops.FLUSH))
+    assert (flushed.kept_denormals, flushed.assumed_denormals, flushed.needs_flushing) == (0, 16, True)
 
 
 def test_numbers_that_cannot_be_denormal_need_no_guard():

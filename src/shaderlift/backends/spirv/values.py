@@ -230,8 +230,8 @@ class ValueWriter:
         elif op == ops.PACK_F64:
             words = self.assemble(fn.operands, fn.first(v), 2, U32)
             self.define(v, F64, self.extended(spv.GlslPackDouble2x32, m.type(F64), words))
-        elif op == ops.ROUND_HALF or op == ops.FFMA_HALF:
-            self._write_half(v, op)
+        elif op == ops.FFMA_HALF:
+            self._write_half_fma(v)
         elif op == ops.PACK_HALF:
             halves = self.assemble(fn.operands, fn.first(v), 2, F32)
             self.define(v, U32, self.extended(spv.GlslPackHalf2x16, m.type(U32), halves))
@@ -242,13 +242,13 @@ class ValueWriter:
         else:
             raise unlowered(op)
 
-    def _write_half(self, v: Value, op: i64) -> None:
-        """The float pass leaves these only for a host with `float16`, and only to be rounded to nearest."""
+    def _write_half_fma(self, v: Value) -> None:
+        """The float pass leaves this only for a host with `float16`, and only to be rounded to nearest."""
         fn, m = self.fn, self.m
         operands = vec[i64]([GLSL_SET, spv.GlslFma] + [0] * fn.count(v))
         for position in range(fn.count(v)):
             operands[2 + position] = self.op1(spv.OpFConvert, m.type(F16), self.value(fn.arg(v, position), F32))
-        half = self.op_many(spv.OpExtInst, m.type(F16), operands) if op == ops.FFMA_HALF else operands[2]
+        half = self.op_many(spv.OpExtInst, m.type(F16), operands)
         single = self.op1(spv.OpFConvert, m.type(F32), half)
         m.decorate(half, spv.DecorationNoContraction)
         m.decorate(single, spv.DecorationNoContraction)

@@ -185,7 +185,7 @@ class _Modes:
     def add_floats(self, shader: Shader, job: Job) -> None:
         if not job.float_controls:
             return
-        if shader.kept_denormals & 16:
+        if shader.kept_denormals & 16 or spv.CapabilityRoundingModeRTE in self.m.capabilities:
             self._add_float_width(shader, 16, "Float16")
         if spv.CapabilityRoundingModeRTE in self.m.capabilities:
             self.add(spv.ExecutionModeRoundingModeRTE, 16)

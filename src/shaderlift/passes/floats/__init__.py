@@ -28,7 +28,7 @@ def lower_floats(shader: Shader, job: Job) -> None:
     rounds = survey.rounds or survey.rounds_halves
     always = about_denormals or rounds or plan.emulated != 0 or (survey.fused and not plan.fused)
     for at in range(len(called)):
-        fn, uneven = called[at], vec[i64]() if shader.kept_denormals & 32 else uneven_ops[at]
+        fn, uneven = called[at], vec[i64]() if plan.keeps else uneven_ops[at]
         if plan.emulated & 32 and plan.fused:
             StretchLowering(shader, fn, plan, Grains(fn, True), uneven).run()
         elif always or len(uneven):
@@ -49,14 +49,25 @@ def _plan(shader: Shader, job: Job, survey: Survey) -> Plan:
     wanted: i64 = (16 if survey.packs_halves or plan.halves else 0) | (32 if survey.keeping else 0)
     if survey.double_modes & ops.KEEP and plan.doubles:
         wanted |= 64
+    kept: i64 = 0
     for width in job.denormals:
-        shader.kept_denormals |= wanted & width
+        kept |= wanted & width
+    assumed: i64 = wanted & ~kept & 64 if job.keeps_doubles else i64(0)
+    if wanted & ~kept & 32 and job.halves_keep_singles and 16 in job.denormals:
+        assumed |= 32
     if can_flush and survey.flushing > _FLUSHES_PER_KEEP * survey.keeping:
-        shader.kept_denormals &= ~32
-    if job.keeps_doubles:
-        shader.assumed_denormals = wanted & ~shader.kept_denormals & 64
-    plan.emulated = wanted & ~shader.kept_denormals & ~shader.assumed_denormals
-    plan.flushes = can_flush and survey.flushing > 0 and not shader.kept_denormals & 32
+        kept &= ~32
+        assumed &= ~32
+    plan.emulated = wanted & ~kept & ~assumed
+    plan.keeps = (kept | assumed) & 32 != 0
+    plan.flushes = can_flush and survey.flushing > 0 and not plan.keeps
+    # On NVIDIA, asking for halves also stops singles from being flushed. GPUs keep halves unasked.
+    if assumed & 32:
+        kept |= 16
+    elif plan.flushes:
+        assumed |= kept & 16
+        kept &= ~16
+    shader.kept_denormals, shader.assumed_denormals = kept, assumed
     if plan.flushes and job.flush_denormals == "asked":
         shader.flushed_denormals = 32
     shader.needs_flushing = plan.flushes

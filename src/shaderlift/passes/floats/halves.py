@@ -5,6 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
+from shaderlift.ir.function import Function, Value
 from shaderlift.passes.floats import denormals, soft
 from shaderlift.passes.floats.rounding import odd_sum
 from shaderlift.passes.floats.terms import SIGN, SINGLE, Real, Word, call_real
@@ -46,6 +47,18 @@ def _fma(operands: list[Real], mode: i64) -> Real:
 
 def fma(operands: list[Real], mode: i64) -> Real:
     return call_real("half_fma", _fma, operands, mode & (ops.ROUNDING | ops.FLUSH))
+
+
+def is_half(fn: Function, v: Value) -> bool:
+    """Whether a single plainly holds a half."""
+    while fn.op(v) in (ops.FNEG, ops.FABS, ops.FSAT):
+        v = fn.arg(v, 0)
+    if fn.is_const(v):
+        size = fn.bits(v) & SIGN - 1
+        return size == 0 or (SINGLE.power(_LOWEST) <= size <= _LARGEST and size & 0x1FFF == 0)
+    if fn.op(v) == ops.EXTRACT:
+        return fn.op(fn.arg(v, 0)) == ops.UNPACK_HALF
+    return fn.op(v) == ops.ROUND_HALF or fn.op(v) == ops.FFMA_HALF
 
 
 def flushed(x: Real) -> Real:

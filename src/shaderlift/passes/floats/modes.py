@@ -23,7 +23,8 @@ class Plan:
         self.fused = fused
         self.doubles = doubles
         self.emulated: i64 = 0  # The widths at which the guest keeps denormals and the host may not.
-        self.halves = False  # The back end rounds to the nearest half itself.
+        self.halves = False  # The back end has the host's half `fma`.
+        self.keeps = False  # The host keeps denormal singles.
         self.flushes = False  # The host flushes singles.
 
     def emulates(self, form: Format) -> bool:
@@ -51,8 +52,9 @@ class ModeLowering(Rewriter):
         if op >= ops.PACK_HALF and self.plan.emulated & 16:
             return self._packing(v)
         if ops.ROUND_HALF <= op <= ops.FFMA_HALF and self.plan.halves and not old.detail(v) & ops.ROUNDING:
-            half = Real(b, self.copy(v))
-            return (halves.flushed(half) if old.detail(v) & ops.FLUSH else half).v
+            if terms := self._half_terms(v):
+                half = Real(b, b.emit(ops.FFMA_HALF, ops.F32, terms[0], terms[1], terms[2]))
+                return (halves.flushed(half) if old.detail(v) & ops.FLUSH else half).v
         if op == ops.ROUND_HALF:
             return halves.round_half(self._real(v, 0), old.detail(v)).v
         if op == ops.FFMA_HALF:
@@ -74,6 +76,22 @@ class ModeLowering(Rewriter):
 
     def _reals(self, v: Value) -> list[Real]:
         return [Real(self.b, operand) for operand in self.operands(v)]
+
+    def _half_terms(self, v: Value) -> list[Value]:
+        """The operands of a half `fma` that is the op, if any. Drivers drop a bare conversion to a half and back."""
+        old, b = self.old, self.b
+        if old.op(v) == ops.FFMA_HALF:
+            return list(self.operands(v))
+        source = old.arg(v, 0)
+        op = old.op(source)
+        if op < ops.FADD or op > ops.FMUL or old.detail(source) & ops.ROUNDING:
+            return []
+        if not (halves.is_half(old, old.arg(source, 0)) and halves.is_half(old, old.arg(source, 1))):
+            return []
+        x, y = self.operand(source, 0), self.operand(source, 1)
+        if op == ops.FMUL:
+            return [x, y, b.const(SIGN)]
+        return [x, b.const(SINGLE.power(0)), b.fneg(y) if op == ops.FSUB else y]
 
     def _packing(self, v: Value) -> Value:
         if self.old.op(v) == ops.PACK_HALF:

@@ -48,30 +48,32 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
 def probe_floats(adapter: Adapter, device: Device) -> dict[str, object]:
     """A width keeps denormals only if the device both offers to and does."""
     offered = [width for width in (16, 32, 64) if adapter.has(f"shaderDenormPreserveFloat{width}")]
-    modules = {32: Module("cs", _fma_module(32, 32 in offered))}
+    modules = {32: Module("cs", _fma_module(32, 32 * (32 in offered)))}
     if adapter.has("shaderFloat64"):
-        modules[64] = Module("cs", _fma_module(64, 64 in offered), features=["shaderFloat64"])
+        modules[64] = Module("cs", _fma_module(64, 64 * (64 in offered)), features=["shaderFloat64"])
     fused, kept = probe_fma(device, modules)
     if adapter.has("shaderDenormFlushToZeroFloat32"):
         flush = "asked"
     else:
-        unasked = probe_fma(device, {32: Module("cs", _fma_module(32, False))})[1] if 32 in offered else kept
+        unasked = probe_fma(device, {32: Module("cs", _fma_module(32, 0))})[1] if 32 in offered else kept
         flush = "never" if 32 in unasked else "unasked"
     denormals = [width for width in offered if width == 16 or width in kept]
     # A software device sets the processor's flushing stage by stage, so a compute shader does not speak for it.
     unasked_doubles = 64 in kept and 64 not in offered and not adapter.is_software
-    halves = {16: Module("cs", _fma_module(16, True), features=_HALVES)}
+    tied = 16 in offered and 32 not in offered and not adapter.is_software
+    halves = {16: Module("cs", _fma_module(16, 16), features=_HALVES)}
     return {
         "fused_fma": fused,
         "denormals": denormals,
         "flush_denormals": flush,
         "keeps_doubles": unasked_doubles,
+        "halves_keep_singles": tied and probe_fma(device, {32: Module("cs", _fma_module(32, 16))})[1] == [32],
         "float16": all(map(adapter.has, _HALVES)) and probe_fma(device, halves) == (True, [16]),
     }
 
 
-def _fma_module(width: int, preserve_denormals: bool) -> bytes:
-    """The shader that `probe_fma` describes."""
+def _fma_module(width: int, preserved: int) -> bytes:
+    """The shader that `probe_fma` describes. It asks to keep denormals of the width `preserved`, unless that is 0."""
     words = array("I", [0x07230203, 0x00010400, 0, 64, 0])
 
     def op(opcode: int, *operands: int) -> None:
@@ -83,14 +85,14 @@ def _fma_module(width: int, preserve_denormals: bool) -> bytes:
     glsl, main, void, signature, real, uint, reals, block, block_pointer, real_pointer, buffer, label = range(1, 13)
     numbers, pointers, values, results = range(20, 26), range(30, 36), range(40, 46), range(50, 52)
     # Shader; Float16 and StorageBuffer16BitAccess, or Float64; DenormPreserve
-    for capability in [1, *{16: [9, 4433], 32: [], 64: [10]}[width]] + [4464] * preserve_denormals:
+    for capability in [1, *{16: [9, 4433], 32: [], 64: [10]}[width]] + [4464] * bool(preserved):
         op(17, capability)
     op(11, glsl, *text(b"GLSL.std.450"))
     op(14, 0, 1)  # MemoryModel Logical GLSL450
     op(15, 5, main, *text(b"main"), buffer)  # EntryPoint GLCompute
     op(16, main, 17, 1, 1, 1)  # ExecutionMode LocalSize
-    if preserve_denormals:
-        op(16, main, 4459, width)  # ExecutionMode DenormPreserve
+    if preserved:
+        op(16, main, 4459, preserved)  # ExecutionMode DenormPreserve
     for decoration in ((reals, 6, width // 8), (block, 2), (buffer, 34, 0), (buffer, 33, 0)):
         op(71, *decoration)  # ArrayStride, Block, DescriptorSet, Binding
     for result in results:
