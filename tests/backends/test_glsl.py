@@ -78,6 +78,9 @@ def test_debug_info_ties_each_statement_to_an_instruction():
 
 
 def test_what_opengl_lacks_is_refused_by_name():
+    many = "cs_5_1; dcl_uav_raw U0[0:999], space=0; dcl_thread_group 1, 1, 1; store_raw U0[5].x, l(0), l(1); ret"
+    with pytest.raises(TranslationError, match="more than 80 storage buffers"):
+        glsl(assemble(many))
     with pytest.raises(TranslationError, match="OpenGL lacks 64-bit atomics"):
         glsl((CASES / "ampere/k_global_atomic_wide/cs.bin").read_bytes(), isa="ampere", stage="cs", abi="cuda")
 

@@ -18,7 +18,7 @@ from shaderlift.job_fields import bad_job
 _TEXEL_PREFIXES: Final = ["", "i", "u"]
 _DIMENSIONS: Final = ["1D", "2D", "3D", "Cube", "Buffer"]
 _INTERPOLATIONS: Final = ["", "flat ", "noperspective ", "pervertexEXT "]
-_MOST_TEXTURE_UNITS: Final = 80
+_MOST_UNITS: Final = 80  # Of one kind. Khronos's reference compiler takes no more.
 _TABLE_WORDS_IN_A_LINE: Final = 8
 
 
@@ -30,6 +30,7 @@ class Declarations:
         self.module: Final = module
         self.shader: Final = module.shader
         self.job: Final = job
+        self.counts: Final[dict[str, int]] = {}
         self.units: dict[str, list[dict[str, Any]]] = {
             "uniform_buffers": [],
             "storage_buffers": [],
@@ -42,8 +43,6 @@ class Declarations:
         for resource in used:
             if resource.array == 0:
                 raise lacks(f"descriptor arrays of unbounded size, such as {resource.slot!r}")
-        if sum([pair.count for pair in self.module.pairs]) > _MOST_TEXTURE_UNITS:
-            raise lacks(f"texture units for more than {_MOST_TEXTURE_UNITS} pairs of texture and sampler")
         descriptors = [self._block(resource) for resource in used if resource.kind <= resources.STORAGE]
         descriptors += [self._sampler(pair) for pair in self.module.pairs]
         descriptors += [self._image(resource) for resource in used if resource.kind == resources.IMAGE]
@@ -142,6 +141,9 @@ class Declarations:
     def _bind(self, table: str, resource: Resource, name: str, count: i64) -> dict[str, Any]:
         """The caller's binding where that is free, and otherwise the next binding point of the kind."""
         entries = self.units[table]
+        self.counts[table] = total = self.counts.get(table, 0) + count
+        if total > _MOST_UNITS:
+            raise lacks(f"binding points for more than {_MOST_UNITS} {table.replace('_', ' ')}")
         unit: int = entries[-1]["unit"] + entries[-1]["count"] if entries else 0
         if self.job.bindings is not None:
             unit = resource.binding
