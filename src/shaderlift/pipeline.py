@@ -9,6 +9,7 @@ from shaderlift.backends.spirv import write_spirv
 from shaderlift.errors import TranslationError
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
+from shaderlift.passes.barriers import lighten_barriers
 from shaderlift.passes.bindings import assign_bindings
 from shaderlift.passes.fixed_function import apply_fixed_function
 from shaderlift.passes.floats import lower_floats
@@ -24,6 +25,7 @@ _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
     ("fixed_function", apply_fixed_function),
     ("memory", lower_memory),
+    ("barriers", lighten_barriers),
     ("floats", lower_floats),
     ("waves", lower_waves),
     ("vectors", use_vectors),
