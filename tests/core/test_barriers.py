@@ -53,6 +53,8 @@ def test_a_barrier_orders_buffers_if_an_access_may_precede_it(program):
     }
     for word in program.split():
         steps[word]()
+        if word in ("light", "heavy", "device"):
+            steps["shared"]()  # Or the builder would merge neighbouring barriers.
     fn = shader.main = b.finish()
     lighten_barriers(shader, Job())
     names = {ALL: "heavy", ALL & ~ops.ORDER_BUFFERS: "light", ALL | ops.DEVICE_WIDE: "device"}
