@@ -125,6 +125,11 @@ def program(seed, size=30):
     return _Generator(random.Random(seed)).program(size)
 
 
+def kernel_around(statements):
+    """The source of a program with just these statements, for a failure that has been made small."""
+    return Node("function", _KERNEL, (Node("statement", statements), Node("statement", ""))).source()
+
+
 class _Generator:
     def __init__(self, rng):
         self.rng = rng

@@ -1,7 +1,7 @@
 import pytest
 
 from random_programs.check import GUESTS, expected, problem
-from random_programs.generate import program
+from random_programs.generate import kernel_around, program
 from random_programs.shrink import shrink
 
 
@@ -24,3 +24,10 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     small = shrink(whole, lambda tree: "lesser" in tree.source())
     assert small.source().count("lesser") == 1
     assert len(small.source()) < len(whole.source()) / 2
+
+
+@pytest.mark.parametrize("before", ["", "e += lanes_with(0xffffffffu, a & 1) == 0xffffffffu;"])
+def test_a_counter_that_starts_at_minus_one_makes_all_its_trips(before):
+    """clang counts this loop from `(e & 3) - 1`, which Mesa 26.2 unrolls once too few if it may."""
+    source = kernel_around(before + "for (i0 = e & 3; i0 < 4; i0++) if (d & 2) e += 28;")
+    assert problem(source, 3, "rdna2-32", expected(source, 3)) is None

@@ -252,8 +252,13 @@ class FunctionWriter(StageWriter):
     def _counts_from_unknown_start(self, phi: Value) -> bool:
         """Mesa 26.2 takes such a counter to start at 0 or more, and unrolls the loop too few times."""
         fn = self.fn
+        if fn.is_const(fn.arg(phi, 0)):
+            return False
         step = fn.source(fn.arg(phi, 1))
-        return not fn.is_const(fn.arg(phi, 0)) and fn.op(step) == ops.IADD and fn.is_const(fn.arg(step, 1))
+        # The driver may see through a choice that we cannot, as when a mask of lanes guards the step.
+        if fn.op(step) == ops.SELECT or fn.op(step) == ops.PHI:
+            return any(_adds_constant(fn, fn.source(fn.arg(step, position))) for position in range(fn.count(step)))
+        return _adds_constant(fn, step)
 
     def _write_end_loop(self, v: Value) -> None:
         fn = self.fn
@@ -288,3 +293,7 @@ class FunctionWriter(StageWriter):
         for target in targets:
             word(self.out, target)
         self.block = 0
+
+
+def _adds_constant(fn: Function, v: Value) -> bool:
+    return fn.op(v) == ops.IADD and fn.is_const(fn.arg(v, 1))
