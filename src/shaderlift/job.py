@@ -85,6 +85,7 @@ class Job:
 
         # The host.
         self.sbuf_align: i64 = 0
+        self.uniform_buffers: i64 = 0  # How many RDNA2 buffers the host will bind as uniform buffers.
         self.storage_buffers: i64 = 0  # The most that a stage may bind; 0 for any number.
         self.gather_bias: i64 = 0
         self.subgroup: i64 = 32

@@ -364,6 +364,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "samples": lambda name, value: _among(name, value, [1, 2, 4, 8, 16, 32, 64]),
     "mvprev": _flag,
     "sbuf_align": _alignment,
+    "uniform_buffers": _up_to(0xFFFFFFFF),
     "storage_buffers": _up_to(0xFFFFFFFF),
     "gather_bias": _up_to(23),
     "subgroup": lambda name, value: _among(name, value, [1, 2, 4, 8, 16, 32, 64, 128]),

@@ -3,10 +3,15 @@
 import numpy as np
 import pytest
 
-from rdna2.state import DATA, TABLE, bits, buffer, compute, pointer, words
+from rdna2.programs import translate
+from rdna2.state import DATA, TABLE, bits, buffer, compute, compute_job, pointer, words
 
 COUNTING = np.arange(100, 356, dtype=np.uint32)
-HOSTS = {"checked": {"robust_buffers": False, "sbuf_align": 256}, "robust": {"robust_buffers": True}}
+HOSTS = {
+    "checked": {"robust_buffers": False, "sbuf_align": 256},
+    "robust": {"robust_buffers": True},
+    "unbound": {"storage_buffers": 4},
+}
 
 
 def through(how, body, descriptor, data=COUNTING, **options):
@@ -192,6 +197,16 @@ def test_a_scalar_load_stops_at_records_times_stride(how):
     body = "s_buffer_load_dwordx4 s[8:11], s[8:11], 0x10; OUT 0, s8; OUT 1, s9; OUT 2, s10; OUT 3, s11"
     found, _ = through(how, body, buffer(DATA + 4, 2, 12), threads=1, results=4)
     assert found.tolist() == [[105, 106, 0, 0]]
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_constants_are_uniform_buffers_as_far_as_the_host_allows(count):
+    body = "s_buffer_load_dwordx2 s[12:13], s[4:7], 12; s_buffer_load_dword s14, s[8:11], 0; OUT 0, s13; OUT 1, s14"
+    user = [*buffer(DATA + 4, 20), *buffer(DATA + 40, 4)]
+    found, _ = compute(body, user, memory={DATA: COUNTING}, threads=1, results=2, host={"uniform_buffers": count})
+    assert found.tolist() == [[105, 110]]
+    resources = translate(compute_job(body, user), uniform_buffers=count).reflection.resources
+    assert sum(each.descriptor == "uniform_buffer" and each.slot != "c0" for each in resources) == count
 
 
 def test_scalar_stores_and_atomics_happen_once_for_the_wave():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from rdna2.programs import translate
 from rdna2.state import bits, compute, image, pixel, sampler, shade, texture
 
 LEVELS = [np.arange(size * size, dtype=np.float32).reshape(size, size) + 100 * n for n, size in enumerate((8, 4, 2))]
@@ -67,6 +68,22 @@ def test_gathers_with_offsets_from_a_register_and_from_other_levels():
     assert run("image_gather4_l_o dmask:1 dim:2D", [offsets(1, 2), 0.5, 0.25, 1.0], results=4)[0] == footprint(
         LEVELS[1], 2, 2
     )
+
+
+def test_a_horizontal_gather():
+    assert run("image_gather4h dmask:1 dim:2D", [0.375, 0.5], results=4)[0] == LEVELS[0][3, 1:5].tolist()
+
+
+def test_the_consoles_adjusting_sample_binds_its_sampler_without_the_lane_mask():
+    body = """s_quadmask_b32 s20, exec_lo; s_lshl_b32 s20, s20, 12; s_or_b32 s11, s11, s20
+        v_mul_f32 v10, 0.25, v0; v_mul_f32 v11, 0.25, v1
+        image_sample v4, v[10:11], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D; exp mrt0 v4, v4, v4, v4 done vm"""
+    job = pixel(body, (), 0x300, user=[*image(PYRAMID), *sampler()])
+    code = bytearray(job["code"])
+    code[-20] |= 1  # The opcode's high bit, which no assembler knows here.
+    job["code"] = bytes(code)
+    assert not any("pool" in each.origin for each in translate(job).reflection.resources)
+    assert shade(job, textures=[PYRAMID])["colour"][..., 0].tolist() == LEVELS[1].tolist()
 
 
 def test_half_gradients_and_a_clamp():

@@ -12,7 +12,7 @@ from shaderlift.reflection import Binding
 from shaderlift.runner.case import Case
 from shaderlift.runner.errors import CaseError
 from shaderlift.runner.formats import parse_format
-from shaderlift.runner.guests.items import declared_format, empty, uniform_block
+from shaderlift.runner.guests.items import buffer_view, declared_format, empty, uniform_block
 from shaderlift.runner.guests.pointers import memory_items
 from shaderlift.runner.stages import Stage, Translator
 from shaderlift.runner.work import Attribute, Buffer, BufferView, Dispatch, Draw, ImageView, Item, Module, Pass, Sampler
@@ -59,7 +59,7 @@ def bind(translator: Translator, stages: Sequence[Stage]) -> list[Pass]:
 def _dispatch_parameters(case: Case, stage: Stage) -> dict[str, int]:
     assert case.dispatch
     sizes = [groups * size for groups, size in zip(case.dispatch, stage.reflection.workgroup_size, strict=True)]
-    return dict(zip(("threads_x", "threads_y", "threads_z"), getattr(case, "threads", None) or sizes, strict=True))
+    return dict(zip(("threads_x", "threads_y", "threads_z"), case.threads or sizes, strict=True))
 
 
 def _draw_parameters(case: Case, draw: Draw) -> dict[str, int]:
@@ -207,7 +207,10 @@ class _Binder:
             return empty(binding)
         if binding.descriptor == "sampler":
             return _sampler(SamplerDescriptor(words), binding)
-        if binding.descriptor == "storage_buffer":
+        if binding.descriptor == "uniform_buffer":
+            view = self._case.heap.view(resource.address)
+            item = view and buffer_view(view, binding)
+        elif binding.descriptor == "storage_buffer":
             skew = BufferDescriptor(words).address - resource.address
             skew += 0 if self._case.heap.read(resource.address + skew, 1) else 3  # Indices may start inside a dword.
             item = self._case.heap.view(resource.address + skew, binding.origin["align"], resource.size - skew)

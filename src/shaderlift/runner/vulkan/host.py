@@ -24,6 +24,7 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
         "subgroup_stages": [stage for stage, bit in STAGES.items() if waves and about["subgroupSupportedStages"] & bit],
         "sbuf_align": about["minStorageBufferOffsetAlignment"],
         "array_length": min(32, about["maxPerStageDescriptorSamplers"] // 2),
+        "uniform_buffers": min(32, about["maxPerStageDescriptorUniformBuffers"]) // 2,
         "storage_buffers": min(255, about["maxPerStageDescriptorStorageBuffers"]),
         "denormals": [width for width in (16, 32, 64) if has(f"shaderDenormPreserveFloat{width}")],
         "float_controls": has("shaderSignedZeroInfNanPreserveFloat32"),

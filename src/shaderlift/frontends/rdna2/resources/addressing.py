@@ -23,6 +23,9 @@ from shaderlift.limits import MAX_LOCAL_BYTES, too_large
 
 ADDRESSING: Final = d.BOUNDS_MODE | d.ADD_TID_ENABLE  # The bits of dword 3 that every vector access depends on.
 _STRIDE_LOW_BITS: Final = 0x30000
+_AS_UNIFORM: Final = 2  # Among a source's bindings, after those for vector and scalar instructions.
+_UNIFORM_BYTES: Final = 16384  # What every host has.
+_OTHER_BUFFERS: Final = 4  # Storage buffers left for the address map, GDS and pools.
 _LARGEST_ELEMENT: Final = 16
 
 
@@ -73,6 +76,7 @@ class Addressing:
         self.solo = solo
         self.align: i64 = max(job.sbuf_align, 4)
         self.count: i64 = 0
+        self.uniforms: i64 = 0
 
     def _binding(self, source: Source, scalar: bool) -> Resource:
         memory = source.bindings.get(1 if scalar else 0)
@@ -99,16 +103,34 @@ class Addressing:
             skew = self.planner.read(self.b, self.planner.bits(source.numbers[0], 2, bits))
             place.word = _plus(self.b, skew, place.word)
 
+    def _uniform(self, source: Source) -> Resource | None:
+        memory = source.bindings.get(_AS_UNIFORM)
+        if memory is None and self.uniforms < self.job.uniform_buffers:
+            memory = self.b.shader.add_resource(resources.UNIFORM, f"constants{self.uniforms}")
+            memory.origin = {"buffer": source.numbers, "align": 4, "scalar": True, "reach": 0, "min_size": 0}
+            source.bindings[_AS_UNIFORM] = memory
+            self.uniforms += 1
+        return memory
+
+    def has_room(self, source: Source, scalar: bool) -> bool:
+        """Whether the buffer has a binding, or the host one to spare."""
+        limit = self.job.storage_buffers
+        return not limit or self.count < limit - _OTHER_BUFFERS or int(scalar) in source.bindings
+
     def scalar(self, source: Source, access: Access) -> Place:
         b, planner = self.b, self.planner
-        memory = self._binding(source, True)
-        place = Place(b, memory, access.detail())
         offset = access.whole_offset(b)
-        place.word = word_index(b, offset)
-        self._skew(source, place)
         end = (b.fn.bits(offset) & ~3) + access.size
-        known = b.fn.is_const(offset) and min(source.words) >= 0
-        if known and end <= BufferDescriptor(source.words).scalar_size:
+        inside = b.fn.is_const(offset) and min(source.words) >= 0 and end <= BufferDescriptor(source.words).scalar_size
+        memory = self._uniform(source) if inside and end <= _UNIFORM_BYTES and not access.detail() else None
+        place = Place(b, memory or self._binding(source, True), access.detail())
+        place.word = word_index(b, offset)
+        if memory is None:
+            memory = self._binding(source, True)
+            self._skew(source, place)
+        else:
+            memory.words = max(memory.words, (end + 15 & ~15) >> 2)
+        if inside:
             memory.origin["min_size"] = max(memory.origin["min_size"], int(end))
         elif not self._host_checks(access):
             records, stride = source.numbers[2], planner.bits(source.numbers[1], 16, 14)
@@ -177,9 +199,9 @@ class Addressing:
             return b.masked(b.builtin(ports.LOCAL_INDEX), shader.wave - 1)
         return ZERO if self.solo else b.lane_id()
 
-    def anywhere(self, words: list[Value], word3: Value, access: Access) -> Place:
-        """Through a V# that only the shader knows. `word3` is a constant if its addressing bits are known."""
-        b = self.b
+    def anywhere(self, words: list[Value], access: Access) -> Place:
+        """Through a V# that only the shader knows. Its last dword is a constant if the bits that matter are known."""
+        b, word3 = self.b, words[3]
         place = Place(b, None, access.detail())
         place.low, place.high = b.masked(words[0], ~3), b.field(words[1], 0, 16, True)
         stride, records = b.field(words[1], 16, 14), words[2]

@@ -24,6 +24,11 @@ def _highest(b: Builder, width: Value, signed: bool) -> Value:
     return b.shr(b.const(0x7FFFFFFF if signed else -1), b.isub(b.const(32), width))
 
 
+def _highest_float(b: Builder, width: Value, signed: bool) -> Value:
+    highest = _highest(b, width, signed)
+    return b.number(float(b.fn.bits(highest))) if b.fn.is_const(highest) else b.to_float(highest, False)
+
+
 def decode_channel(b: Builder, kind: i64, word: Value, low: Value, width: Value) -> Value:
     """A channel of fewer than 32 bits."""
     if kind == formats.FLOAT:
@@ -38,7 +43,7 @@ def decode_channel(b: Builder, kind: i64, word: Value, low: Value, width: Value)
     number = b.to_float(bits, signed)
     if kind >= formats.USCALED:
         return number
-    number = b.fdiv(number, b.to_float(_highest(b, width, signed), False))
+    number = b.fdiv(number, _highest_float(b, width, signed))
     return b.fmax(number, b.number(-1.0)) if signed else number
 
 
@@ -55,7 +60,7 @@ def encode_channel(b: Builder, kind: i64, v: Value, width: Value) -> Value:
     highest = _highest(b, width, signed)
     if kind <= formats.SNORM:
         unit = b.select(b.is_nan(v), ZERO, b.fmin(b.fmax(v, b.number(-1.0)), b.number(1.0))) if signed else b.fsat(v)
-        return b.to_integer(b.unary(ops.ROUND, b.fmul(unit, b.to_float(highest, False))), signed)
+        return b.to_integer(b.unary(ops.ROUND, b.fmul(unit, _highest_float(b, width, signed))), signed)
     if kind <= formats.SSCALED:
         v = saturating_integer(b, v, signed)
     return b.smax(b.smin(v, highest), b.inot(highest)) if signed else b.umin(v, highest)

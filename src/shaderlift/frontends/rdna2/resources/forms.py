@@ -29,7 +29,8 @@ HAS_LOD: Final = 0x200000000000
 HAS_CLAMP: Final = 0x400000000000
 LEVEL_ZERO: Final = 0x800000000000
 COMPARES: Final = 0x1000000000000  # An atomic with two operands.
-_KNOWN: Final = 0x2000000000000
+ADJUSTS: Final = 0x2000000000000
+_KNOWN: Final = 0x4000000000000
 
 _ATOMICS: Final = {
     "swap": ops.ATOMIC_EXCHANGE,
@@ -82,6 +83,7 @@ _WORDS: Final = {
     "lod": SAMPLES,
     "gather4": GATHERS,
     "gather4h": GATHERS | p.HORIZONTAL | LEVEL_ZERO,
+    "a": ADJUSTS,
     "o": HAS_OFFSETS,
     "b": HAS_BIAS,
     "c": HAS_REFERENCE,

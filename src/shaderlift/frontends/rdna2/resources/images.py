@@ -12,13 +12,14 @@ from shaderlift.frontends.rdna2.resources.smem import read_sgprs
 from shaderlift.frontends.rdna2.vector import operands
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE, ONE, ZERO
 
 # By the instruction's `dim`.
 _COORDINATES: Final = (1, 2, 3, 3, 2, 3, 3, 4)
 _GRADIENTS: Final = (1, 2, 3, 2, 1, 2, 2, 2)
 _GET_RESINFO: Final = 0x0E
+_LANE_MASK_SHIFT: Final = 12
 _GET_LOD: Final = 0x60
 _FIRST_CUBE_KEY: Final = 0x144
 
@@ -110,11 +111,23 @@ def _sample(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords
     coordinates = address.group(_COORDINATES[dim], halves)
     lod = address.next(halves) if traits & forms.HAS_LOD else ZERO if traits & forms.LEVEL_ZERO else NONE
     clamp = address.next(halves) if traits & forms.HAS_CLAMP else NONE
-    sampler = state.descriptor(b, read_sgprs(wave, 4 * f.MIMG_SSAMP.of(word), 4))
+    words = read_sgprs(wave, 4 * f.MIMG_SSAMP.of(word), 4)
+    if traits & forms.ADJUSTS:
+        words[3] = _without_lane_mask(b.fn, words[3])
+    sampler = state.descriptor(b, words)
     kind = p.IMAGE_GATHER if traits & forms.GATHERS else p.IMAGE_SAMPLE
     kind = p.IMAGE_LOD if inst.opcode.number == _GET_LOD else kind
     values = [image, sampler, coordinates, lod, wave.active(), offsets, reference, bias, clamp, gradient_x, gradient_y]
     _receive(wave, inst, state.emit(b, ops.GUEST_READ, kind, values, form), dwords)
+
+
+def _without_lane_mask(fn: Function, word: Value) -> Value:
+    """The console's `_a` samples take a mask of quads in an S#'s last dword, from bit 12. It changes no texel."""
+    if fn.op(word) == ops.IOR:
+        for side in range(2):
+            if fn.op(fn.arg(word, side)) == ops.SHL and fn.bits(fn.arg(fn.arg(word, side), 1)) == _LANE_MASK_SHIFT:
+                return fn.arg(word, 1 - side)
+    return word
 
 
 def _access(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords: i64) -> None:

@@ -42,7 +42,9 @@ class Place:
 
     def word_at(self, index: i64) -> Value:
         b = self.b
-        word = b.iadd(self.word, b.imul(self.step, b.const(index))) if index else self.word
+        word = self.word
+        if index:
+            word = b.iadd(word, b.const(index) if self.step == ONE else b.imul(self.step, b.const(index)))
         memory = self.memory
         if memory is not None and memory.kind == resources.LOCAL:
             return b.umin(word, b.const(memory.words - 1))
@@ -58,6 +60,8 @@ class Place:
     def load(self, index: i64, condition: Value = TRUE) -> Value:
         """A dword, or 0 outside the bounds."""
         b, memory = self.b, self.memory
+        if memory is not None and memory.kind == resources.UNIFORM:
+            return b.uniform_word(memory, b.fn.bits(self.word) + index)
         inside = b.and_(self.reaches(index), condition)
         if memory is not None:
             return b.select(inside, b.load(memory, self.word_at(index), NONE, self.detail), ZERO)

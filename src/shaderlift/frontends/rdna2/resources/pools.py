@@ -17,14 +17,14 @@ from shaderlift.ir.ops import TRUE, ZERO
 from shaderlift.ir.resources import Resource
 
 KEY_DWORDS: Final = 5
-SAMPLER_SPARE_BITS: Final = 0x3FFFF000  # Of dword 3. The console's code keeps a quad's lane mask there.
+_SAMPLER_SPARE_BITS: Final = 0x3FFFF000  # Of dword 3. The console's code keeps a quad's lane mask there.
 _ENTRY_DWORDS: Final = 8
 _MULTIPLIER: Final = 0x9E3779B1
 
 
 def key_of(words: list[int]) -> tuple[int, ...]:
     """Of a T#, which has eight dwords, or an S#."""
-    return tuple(words[:KEY_DWORDS]) if len(words) > 4 else (*words[:3], words[3] & ~SAMPLER_SPARE_BITS, 0)
+    return tuple(words[:KEY_DWORDS]) if len(words) > 4 else (*words[:3], words[3] & ~_SAMPLER_SPARE_BITS, 0)
 
 
 def hash_table(descriptors: list[list[int]]) -> bytes:
@@ -57,7 +57,7 @@ def look_up(b: Builder, words: list[Value]) -> Value:
     """The element that has this descriptor, or 0."""
     is_image = len(words) > 4
     keys = _keys(b, "images" if is_image else "samplers")
-    key = words[:KEY_DWORDS] if is_image else [*words[:3], b.masked(words[3], ~SAMPLER_SPARE_BITS), ZERO]
+    key = words[:KEY_DWORDS] if is_image else [*words[:3], b.masked(words[3], ~_SAMPLER_SPARE_BITS), ZERO]
     mixed: Value = ZERO
     for word in key:
         mixed = b.imul(b.ixor(mixed, word), b.const(_MULTIPLIER))

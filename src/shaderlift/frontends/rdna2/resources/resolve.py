@@ -198,10 +198,14 @@ class _Resolver(Rewriter):
             word3 = self.views.fixed(source, 3, format_bits(access.form) | ADDRESSING)
         element = Element(self.b, access.form, word3)
         access.size = element.size
-        if access.scalar:
-            place = self.addressing.scalar(source, access)
-        elif word3 & d.ADD_TID_ENABLE and not access.index and self.views.fixed(source, 1, d.SWIZZLE_ENABLE):
+        if word3 & d.ADD_TID_ENABLE and not access.index and self.views.fixed(source, 1, d.SWIZZLE_ENABLE):
             place = self.addressing.scratch(access)
+        elif not self.addressing.has_room(source, access.scalar):
+            words = [self.planner.read(self.b, number) for number in source.numbers[:3]]
+            word3 |= 0 if access.scalar else self.views.fixed(source, 3, d.INDEX_STRIDE)
+            place = self._anywhere(v, [*words, self.b.const(word3)], access)
+        elif access.scalar:
+            place = self.addressing.scalar(source, access)
         else:
             place = self.addressing.vector(source, access)
         return self._access(v, element, place)
@@ -217,15 +221,19 @@ class _Resolver(Rewriter):
             words[3] = b.const(word3 & mask)
             if word3 & d.ADD_TID_ENABLE and not access.index:
                 return self._access(v, Element(b, form, word3), self.addressing.scratch(access))
-        place = self.addressing.anywhere(words, words[3], access)
-        if old.detail(v) == p.BUFFER_LOAD:
-            place.inside = b.and_(place.inside, self.operand(v, p.ACTIVE))
+        place = self._anywhere(v, words, access)
         if word3 >= 0 or not format_bits(form):
             return self._access(v, Element(b, form, max(word3, 0)), place)
         if not access.writes:
             return buffer_access.load_in_any_format(place, form, words[3])
         buffer_access.store_in_any_format(place, form, words[3], self._data(v))
         return []
+
+    def _anywhere(self, v: Value, words: list[Value], access: Access) -> Place:
+        place = self.addressing.anywhere(words, access)
+        if self.old.detail(v) == p.BUFFER_LOAD:
+            place.inside = self.b.and_(place.inside, self.operand(v, p.ACTIVE))
+        return place
 
     def _data(self, v: Value) -> list[Value]:
         return [self.operand(v, position) for position in range(p.FIRST_DATA, self.old.count(v))]

@@ -6,7 +6,6 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.resources.indexing import Table, find_table
-from shaderlift.frontends.rdna2.resources.pools import SAMPLER_SPARE_BITS
 from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
@@ -62,12 +61,6 @@ class Finder:
         """Nothing if it cannot be traced."""
         fn = self.fn
         values = [fn.arg(descriptor, index) for index in range(fn.count(descriptor))]
-        if kind == SAMPLER and fn.op(values[3]) == ops.IOR:
-            for side in range(2):
-                added = fn.arg(values[3], side)
-                if not fn.ones(added) & ~SAMPLER_SPARE_BITS and start.evaluate(added) <= DYNAMIC:
-                    values[3] = fn.arg(values[3], 1 - side)
-                    break
         found: list[Choice] = []
         pending: list[tuple[Tracer, list[tuple[Value, i64]]]] = [(start, [])]
         for tracer, path in pending:

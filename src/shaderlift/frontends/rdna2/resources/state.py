@@ -16,6 +16,8 @@ from shaderlift.ir.ops import NONE, ZERO
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 
+_STATE_NAMES: Final[dict[str, str]] = {}
+
 
 @final
 class Guest:
@@ -35,7 +37,10 @@ class Guest:
 
     def register(self, name: str, default: i64 = 0) -> i64:
         """A register that the module depends on."""
-        self.shader.depend_on("regs." + name)
+        state = _STATE_NAMES.get(name)
+        if state is None:
+            state = _STATE_NAMES[name] = "regs." + name
+        self.shader.depend_on(state)
         return self.job.regs.get(name, default)
 
     def required(self, name: str) -> i64:

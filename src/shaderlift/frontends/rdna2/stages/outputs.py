@@ -110,6 +110,17 @@ class Outputs:
             clip.append(v)
         return [*clip, w]
 
+    def _at_origin(self, position: list[Value]) -> Value:
+        b = self.b
+        for v in position:
+            if b.fn.is_const(v) and b.fn.imm(v) & 0x7FFFFFFF:
+                return FALSE
+        truth: Value = TRUE
+        for v in position:
+            if not b.fn.is_const(v):
+                truth = b.and_(truth, b.fcompare(ops.FEQ, v, ZERO))
+        return truth
+
     def _write_distances(self, position: list[Value]) -> None:
         b, control = self.b, self.control
         clips: list[Value] = []
@@ -125,10 +136,7 @@ class Outputs:
                 target += 1
         # The guest drops a primitive that has a vertex at the origin of clip space, where hosts differ. A distance
         # that is negative there and 0 elsewhere clips all of it.
-        at_origin: Value = TRUE
-        for channel in range(3, -1, -1):
-            if at_origin != FALSE:
-                at_origin = b.and_(at_origin, b.fcompare(ops.FEQ, position[channel], ZERO))
+        at_origin = self._at_origin(position)
         if at_origin != FALSE and len(clips) + len(culls) < _MOST_DISTANCES:
             clips.append(b.select(at_origin, b.number(-1.0), ZERO))
         elif at_origin != FALSE and clips:
