@@ -59,7 +59,7 @@ class Program:
             elif targets:
                 graph.switch(block, dict(enumerate(targets[:-1])), targets[-1])
         for block in self.meetings:
-            graph.meet_at(block)
+            graph.meet_at(block, block * 5 % len(self.edges) - 1)
         registers.write(STATE, kernel.load(0))
         registers.write(FUEL, b.const(40))
         structurize(graph, b, lifter(lambda block: self.lift(kernel, registers, block)))
@@ -197,6 +197,29 @@ def test_lanes_leave_a_loop_alone_until_the_guest_has_them_meet(meetings, togeth
             b.set(trips, b.offset(b.get(trips), 1))
             return b.ult(b.get(trips), b.const(9))
         kernel.store(block - 2, b.extract(b.ballot(ops.TRUE), 0))
+        return ops.NONE
+
+    structurize(graph, b, lifter(lift))
+    assert kernel.finish().interpret([[0]]) == [together, [15] * 4]
+
+
+@pytest.mark.parametrize(("announcer", "together"), [(0, [1, 2, 4, 8]), (2, [15] * 4)])
+def test_a_loops_only_way_out_is_in_the_loop_if_the_meeting_was_announced_before_it(announcer, together):
+    kernel, graph = Kernel((4, 1, 1)), Graph()
+    b, trips = kernel.b, kernel.b.variable()
+    for _ in range(4):
+        graph.add_block()
+    graph.jump(0, 1)
+    graph.branch(1, 2, 1)
+    graph.jump(2, 3)
+    graph.meet_at(3, announcer)
+
+    def lift(block):
+        if block == 1:
+            b.set(trips, b.offset(b.get(trips), 1))
+            return b.ult(kernel.thread(), b.get(trips))
+        if block > 1:
+            kernel.store(block - 2, b.extract(b.ballot(ops.TRUE), 0))
         return ops.NONE
 
     structurize(graph, b, lifter(lift))

@@ -167,3 +167,13 @@ def test_subroutines_that_double_at_each_level_meet_the_limit():
 
 def test_a_branch_may_land_on_a_scheduling_word():
     spirv_val(translate(assemble("@P0 BRA 0x20; NOP; NOP; EXIT"), Job(stage="cs")).output)
+
+
+def test_lanes_vote_apart_between_a_loop_and_its_break():
+    source = """
+        LOP.AND R2, R20, 0x3; MOV R3, RZ; PBK met
+        again: ISETP.NE.AND P0, PT, R2, R3, PT; IADD R3, R3, 0x1; @P0 BRA again
+        VOTE.ANY R0, PT, PT; BRK
+        met: SHR.U32 R0, R0, R2
+    """
+    check({source: lambda a, b, c, d: 0x11111111})

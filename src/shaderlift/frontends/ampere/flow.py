@@ -32,6 +32,7 @@ ENDING: Final = 7
 CONDITIONAL: Final = 8
 _STARTS_BLOCK: Final = 16
 _MEETING: Final = 32
+_ANNOUNCES: Final = 64
 _TARGET_SHIFT: Final = 8
 
 _DIVERGED: Final = 2
@@ -150,6 +151,8 @@ class Flow:
             return EXITS | conditional
         if operation == operations.RET:
             return RETURNS | conditional
+        if operation == operations.BSSY:
+            return _ANNOUNCES | max(i.target(F.MERGE_TARGET) // INSTRUCTION_BYTES, 0) << _TARGET_SHIFT
         if operation == operations.BSYNC or operation == operations.WARPSYNC:
             return _STARTS_BLOCK | _MEETING
         return GOES_ON
@@ -228,6 +231,8 @@ class Flow:
                 if is_main:
                     raise TranslationError("a return with no call before it", self.offset(end - 1))
                 returns.append(acting)
+        if graph.size() > 1:
+            self._announce_meetings(routine, numbers)
         if return_sites and returns:
             leave = routine.add_block(entry, entry)
             for returning in returns:
@@ -236,6 +241,15 @@ class Flow:
                 graph.switch(returning, {site * INSTRUCTION_BYTES: numbers[site] for site in return_sites}, leave)
         self._charge(routine.length, entry)
         return routine
+
+    def _announce_meetings(self, routine: Routine, numbers: dict[int, int]) -> None:
+        """A BSSY names the instruction after its BSYNC."""
+        for start, block in numbers.items():
+            for place in range(start, routine.ends[block]):
+                if self.marks[place] & _ANNOUNCES:
+                    meeting = (self.marks[place] >> _TARGET_SHIFT) - 1
+                    if meeting in numbers and self.marks[meeting] & _MEETING:
+                        routine.graph.meet_at(numbers[meeting], block)
 
     def _charge(self, instructions: i64, entry: i64) -> None:
         self.work += instructions

@@ -67,6 +67,7 @@ class Flow:
         self._entries: dict[int, int] = {}
         self._frames: dict[int, Frame] = {}
         self._pushed: set[int] = set()
+        self._pushing_blocks: dict[int, int] = {}
         self._blocks: dict[int, int] = {}
         self._work = vec[i64]()
         self._block_at(1, _EMPTY)
@@ -105,6 +106,7 @@ class Flow:
             if form.flow == F.FLOW_PUSH:
                 i = code.instruction(slot)
                 stack = self._push(slot, stack, i.get(F.TOKEN), self.targets.of_jump(slot, i))
+                self._pushing_blocks[stack] = block
             elif form.flow != F.FLOW_NONE and not is_never_taken(code.instruction(slot)):
                 self.ends[block] = slot
                 self._end(block, slot, stack, code.instruction(slot))
@@ -201,7 +203,7 @@ class Flow:
                 self.frame_of[frame.return_block] = frame
                 self.graph.jump(frame.return_block, block)
             block = frame.return_block
-        self.graph.meet_at(block)
+        self.graph.meet_at(block, self._pushing_blocks.get(entry, -1))
         return block
 
     def _call(self, block: i64, slot: i64, stack: i64, callee: i64) -> i64:

@@ -18,7 +18,7 @@ class Graph:
         self.first_edge = vec[i64]()
         self.edge_count = vec[i64]()
         self.is_switch = vec[i64]()
-        self.is_meeting = vec[i64]()
+        self.is_meeting = vec[i64]()  # If not 0, the block that announced the meeting, plus 2.
         self.targets = vec[i64]()
         self.labels: dict[int, list[list[int]]] = {}  # Of a switch, for each edge; the last is the default.
 
@@ -57,9 +57,12 @@ class Graph:
             self.targets = append(self.targets, target)
         self.labels[block] = list(by_target.values())
 
-    def meet_at(self, block: i64) -> None:
-        """Say that the guest's lanes wait for one another at this block, as at the target of an SSY."""
-        self.is_meeting[block] = 1
+    def meet_at(self, block: i64, announced_in: i64 = -1) -> None:
+        """Say that the guest's lanes wait for one another at this block, as at the target of an SSY.
+
+        With the block that has the SSY, lanes also stay apart on their way from a loop that begins after it.
+        """
+        self.is_meeting[block] = announced_in + 2
 
     def target(self, block: i64, edge: i64) -> i64:
         return self.targets[self.first_edge[block] + edge]

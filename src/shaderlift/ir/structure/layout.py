@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir.structure.graph import Graph
 
+_LONGEST_WAY_OUT: Final = 64  # In dominators, from a loop to where its lanes meet.
 END_OF_LIST: Final = -1
 _FLATTEN_DEPTH: Final = 250  # From about here, blocks follow one another under guards instead of nesting.
 
@@ -182,12 +183,20 @@ class Layout:
         return cycle
 
     def _cycle_left(self, cycle: vec[i64], block: i64) -> i64:
-        """The outermost cycle that holds the block's dominator but not the block, or -1."""
-        dominator = self.dominators.parent[block]
-        inner = dominator if self.is_head[dominator] else cycle[dominator]
-        if not block or inner == cycle[block]:
-            return -1
-        return self.cycles.ancestor(inner, self.cycles.depth[cycle[block]] + 1)
+        """The outermost cycle that holds the block's dominator but not the block, or -1.
+
+        For a meeting, the cycle may be further up, as long as it is below the block that announced the meeting.
+        """
+        announcer = self.graph.is_meeting[block] - 2
+        dominator = block
+        for _ in range(_LONGEST_WAY_OUT if announcer >= 0 else 1):
+            dominator = self.dominators.parent[dominator]
+            inner = dominator if self.is_head[dominator] else cycle[dominator]
+            if block and inner != cycle[block]:
+                return self.cycles.ancestor(inner, self.cycles.depth[cycle[block]] + 1)
+            if dominator == cycle[block] or self.rank[dominator] <= self.rank[max(announcer, 0)]:
+                break
+        return -1
 
     def _find_exits(self, cycle: vec[i64]) -> vec[i64]:
         """For each head, where lanes that have left its cycle should meet: the largest way out.
