@@ -19,12 +19,16 @@ class Generator:
         self.wave, self.mischief = wave, mischief
         self.lines, self.labels, self.loops, self.counters = [], 0, [], []
         self.style = self.random.choice(["llvm", "aco"])
+        self.flag = self.mask(13, 2)  # A boolean of each lane's own.
+        self.towers = 1
 
     def program(self):
+        self.emit(f"s_mov_bW {self.flag}, 0")
         self.block(0, 4)
         self.lines += [f"OUT {index}, v{index + 1}" for index in range(4)]
         if self.slips():
             self.lines.append("OUT 4, s8")
+        self.emit("Lend:")
         return "\n".join(self.lines)
 
     def emit(self, text):
@@ -61,10 +65,33 @@ class Generator:
             self.arithmetic()
             if depth < 3 and self.random.random() < 0.7:
                 self.random.choice(nested)(depth)
+            elif depth >= 3 and self.towers and self.random.random() < 0.15:
+                self.towers -= 1
+                self.tower(depth)
             if self.loops and self.random.random() < 0.3:
                 self.leave(depth)
 
+    def tower(self, depth):
+        """A deep nest of branches that most lanes take."""
+        saved, end = self.mask(depth), self.label()
+        outer, self.loops = self.loops, self.loops if self.style == "aco" else []
+        self.emit(f"v_and_b32 v7, {15 << depth}, {self.vgpr()}; v_cmp_ne_u32 VCC, 0, v7")
+        self.emit(f"s_and_saveexec_bW {saved}, VCC; s_cbranch_execz {end}")
+        self.arithmetic()
+        if depth < 12:
+            self.tower(depth + 1)
+        else:
+            self.random.choice([self.uniform_branch, self.waterfall, self.leave if self.loops else self.branch])(13)
+        self.emit(f"{end}:")
+        self.restore(saved)
+        self.loops = outer
+
     def arithmetic(self):
+        if self.random.random() < 0.15:
+            self.condition()
+            self.emit(f"s_andn2_bW {self.flag}, {self.flag}, EXEC; s_or_bW {self.flag}, {self.flag}, VCC")
+        if self.random.random() < 0.15:
+            self.emit(f"v_cndmask_b32 {self.vgpr()}, {self.vgpr()}, {self.vgpr()}, {self.flag}")
         op = self.random.choice(["v_add_nc_u32", "v_xor_b32", "v_sub_nc_u32"])
         self.emit(f"{op} {self.vgpr()}, {self.source()}, {self.vgpr()}")
         if self.random.random() < 0.2:
@@ -75,6 +102,8 @@ class Generator:
                 self.random.choice([
                     "s_add_u32 s8, s8, 1",
                     "s_add_u32 s9, s9, s8",
+                    f"s_mov_bW {self.flag}, {one}",
+                    f"s_and_bW VCC, EXEC, {self.flag}; s_cbranch_scc0 Lend",
                     f"v_readfirstlane_b32 s8, {self.vgpr()}",
                     f"s_bcnt1_i32_bW s8, {one}",
                     f"v_cndmask_b32 {self.vgpr()}, {self.vgpr()}, {self.vgpr()}, {one}",

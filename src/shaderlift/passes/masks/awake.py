@@ -21,6 +21,7 @@ from shaderlift.passes.masks.idle import IdleWalk, vote_of
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, UNSURE, VARYING, Truth
 
 _MOST_ROUNDS: Final = 16
+_LONGEST_PATH: Final = 8
 _DEEPEST_SELECTOR: Final = 12
 _UNKNOWN: Final = -1
 _UNIFORM: Final = SCALAR | AGREED
@@ -38,18 +39,28 @@ def analyse(facts: Facts) -> bool:
     return False
 
 
-def _has_loop(facts: Facts) -> bool:
-    for v in range(facts.fn.size):
-        if facts.uses[v] and facts.fn.op(v) == ops.LOOP:
-            return True
-    return False
+def _mark_constants(facts: Facts) -> bool:
+    """Also tells whether there is a loop."""
+    fn, kinds = facts.fn, facts.kinds
+    has_loop = False
+    for v in range(fn.size):
+        op = fn.op(v)
+        if op <= ops.CONST:
+            kinds[v] = _UNIFORM
+        elif op == ops.LOOP and facts.uses[v]:
+            has_loop = True
+    return has_loop
 
 
 @final
 class _Construct:
     def __init__(self, opener: Value, entry: Truth, atoms: i64) -> None:
         self.opener: Final = opener
-        self.entry: Final = entry  # The lanes that come to it.
+        self.entry = entry  # The lanes that come to it.
+        # In a deep nest, what is known of them is set aside until its end; and all that has been since the last loop.
+        self.aside: Truth = ALWAYS
+        self.aside_in_loop: Truth = ALWAYS
+        self.mask: Value = NONE  # What an IF's vote is on.
         self.atoms: Final = atoms  # How many there were before it.
         self.waiting: Truth = NEVER  # The lanes for the arms that are still to come.
         self.is_scalar = True  # The wave goes through it as one.
@@ -74,7 +85,7 @@ class _AwakeWalk:
         self.waterfall_end: Value = NONE  # Masked reads before this have been checked, with the first of their group.
         self.is_first_round = True
         # Following idle lanes is the costly part, so a first round only learns of the phis at loops' heads.
-        self.is_guessing = _has_loop(facts)
+        self.is_guessing = _mark_constants(facts)
         self.has_put_off = False
 
     def run(self) -> bool:
@@ -88,19 +99,35 @@ class _AwakeWalk:
             if op > ops.PARAM and uses[v]:
                 if op <= ops.RETURN:
                     v = self._control(v, op)
-                elif self.path != NEVER:
+                elif self.path != NEVER and not self._is_plain(v, op):
                     self._step(v, op)
             v += 1
         self._keep_culprits()
         return not logic.exhausted and (len(self.wrong) == 0 or not facts.settled)
 
+    def _is_plain(self, v: Value, op: i64) -> bool:
+        """The quick way for arithmetic on valid operands, which is most of a shader."""
+        fn, truths, kinds = self.fn, self.facts.truths, self.facts.kinds
+        if (op != ops.EXTRACT and not ops.IADD <= op < ops.LOAD_UNIFORM) or fn.type(v) == BOOL:
+            return False
+        kind: i64 = _UNIFORM
+        for position in range(fn.count(v)):
+            operand = fn.arg(v, position)
+            if truths[operand] != NEVER:
+                return False
+            kind &= kinds[operand]
+        kinds[v] = kind
+        return True
+
     def _reset(self) -> None:
         facts = self.facts
         if not self.is_first_round:
+            truths, kinds, choices, doubts, known = facts.truths, facts.kinds, facts.choices, facts.doubts, facts.known
             for v in range(self.fn.size):
-                facts.truths[v] = facts.kinds[v] = facts.choices[v] = facts.doubts[v] = facts.known[v] = 0
+                truths[v] = kinds[v] = choices[v] = doubts[v] = known[v] = 0
                 if self.kept_more:  # What made a phi less than its entry may be gone.
                     facts.verdicts[v] &= ~(f.OPEN | f.INVALID)
+            _mark_constants(facts)
             facts.truths[TRUE] = ALWAYS
             facts.culprits.clear()
             self.joins.clear()
@@ -371,6 +398,8 @@ class _AwakeWalk:
     def _open(self, v: Value, op: i64) -> None:
         facts, logic = self.facts, self.logic
         construct = _Construct(v, self.path, logic.atoms)
+        if op != ops.LOOP and len(self.constructs) > 0:
+            construct.aside_in_loop = self.constructs[-1].aside_in_loop
         self.constructs.append(construct)
         if op == ops.LOOP:
             self.loops.append(construct)
@@ -383,11 +412,28 @@ class _AwakeWalk:
             taken = self._condition(v, chooser)
             if taken <= ALWAYS:
                 facts.choices[v] = f.TAKEN if taken else f.SKIPPED
+            elif logic.size(self.path) > _LONGEST_PATH:
+                self._set_aside(construct)
+            vote = vote_of(self.fn, v)
+            construct.mask = self.fn.arg(vote, 0) if vote else NONE
         else:
             self._require(chooser)
             construct.is_varying = not facts.kind(chooser)
         construct.waiting = logic.without(self.path, taken)
         self.path = logic.and_(self.path, taken)
+
+    def _set_aside(self, construct: _Construct) -> None:
+        """Keeps only what says that the lanes are active, so that the work for a value does not grow with the depth."""
+        kept: Truth = ALWAYS
+        for outer in range(len(self.constructs) - 1, max(len(self.constructs) - 4 * _LONGEST_PATH, -1), -1):
+            truth = self.facts.truths[self.constructs[outer].mask]
+            if truth > ALWAYS and self.logic.given(truth, self.path) == ALWAYS:
+                kept = truth
+                break
+        construct.aside = self.path
+        if len(self.loops) > 0:
+            construct.aside_in_loop = self.logic.and_(construct.aside_in_loop, self.path)
+        self.path = construct.entry = kept
 
     def _condition(self, branch: Value, chooser: Value) -> Truth:
         facts, fn, logic = self.facts, self.fn, self.logic
@@ -403,11 +449,15 @@ class _AwakeWalk:
             self.has_put_off = True
             return logic.not_(own) if negated else own
         walker = self._walker()
-        if not walker.after_vote(branch, vote, doubt):
+        if not walker.after_vote(branch, vote, doubt, self.constructs[-1].aside_in_loop):
             self._keep(vote)
             return logic.atom(0)
-        if walker.saw_derivatives and own > ALWAYS and not facts.verdicts[vote] & f.BY_QUADS:
+        # A loop that all its lanes leave at once needs no vote. Any other way of parting would break up a quad.
+        is_whole = own <= ALWAYS and fn.op(fn.scope(branch)) == ops.LOOP
+        if walker.saw_derivatives and not is_whole and not facts.verdicts[vote] & f.BY_QUADS:
             facts.verdicts[vote] |= f.BY_QUADS
+            if own <= ALWAYS:  # The branches around it have yet to learn of this.
+                facts.settled = False
         if facts.verdicts[vote] & f.BY_QUADS:
             own = logic.or_(own, logic.and_(facts.doubts[vote], logic.atom(VARYING)))
         return logic.not_(own) if negated else own
@@ -415,6 +465,8 @@ class _AwakeWalk:
     def _send(self, marker: Value, construct: _Construct) -> None:
         edge = edge_index(self.fn, marker)
         if edge >= 0 and self.path != NEVER:
+            if construct is not self.constructs[-1]:
+                self.path = self.logic.and_(self.path, self.constructs[-1].aside_in_loop)
             if edge_target(self.fn, marker) == construct.opener:
                 construct.repeats = append(append(construct.repeats, edge), self.path)
             else:
@@ -439,6 +491,7 @@ class _AwakeWalk:
         for position in range(fn.count(end) if lanes != NEVER else i64(0)):
             if self.facts.uses[fn.arg(end, position)]:
                 self._merge(fn.arg(end, position), construct, is_loop, is_divergent)
+        self.path = logic.and_(self.path, construct.aside)
 
     def _lanes(self, edges: vec[i64]) -> Truth:
         lanes: Truth = NEVER
@@ -467,11 +520,13 @@ class _AwakeWalk:
         for at in range(0, len(edges), 2):
             operand = fn.arg(phi, edges[at])
             sent = logic.given(facts.truths[operand], edges[at + 1])
-            truth = logic.choose(edges[at + 1], sent, truth) if at else sent
+            truth = logic.choose(edges[at + 1], sent, truth) if at and sent != truth else sent
             agreed &= facts.kind(operand)
             only = operand if at == 0 or operand == only else NONE
         truth = logic.given(truth, self.path)
-        doubt = logic.given(facts.doubts[phi], self._lanes(edges)) if facts.doubts[phi] else i64(NEVER)
+        doubt = facts.doubts[phi]
+        if doubt != NEVER:
+            doubt = logic.given(doubt, logic.and_(self.path, construct.aside))
         scalar: i64 = _UNIFORM if self._is_scalar(phi, construct) else 0
         # What a loop's atoms say holds for one trip, and lanes leave on different trips.
         if is_loop and doubt != NEVER:

@@ -33,7 +33,8 @@ AGREED: Final = 2  # It is the same in the lanes that the lone program has here 
 TAKEN: Final = 1
 SKIPPED: Final = 2
 
-_STEPS_PER_VALUE: Final = 100
+_STEPS_PER_VALUE: Final = 30
+_STEPS_FOR_ANY: Final = 50_000
 _LONGEST_CHAIN: Final = 64
 
 
@@ -55,7 +56,7 @@ class Facts:
         self.placeholders: Final = placeholders
         self.fn: Final = shader.main
         self.uses: Final = liveness(shader, shader.main).uses
-        self.logic: Final = Logic(_STEPS_PER_VALUE * shader.main.size + 5000)
+        self.logic: Final = Logic(_STEPS_PER_VALUE * shader.main.size + _STEPS_FOR_ANY)
         size = shader.main.size
         self.verdicts: vec[i64] = vec[i64]([0] * size)
         self.settled = False  # No verdict that this round has relied on has changed.
@@ -88,7 +89,7 @@ class Facts:
             self.settled = False
 
     def kind(self, v: Value) -> i64:
-        return i64(SCALAR | AGREED) if self.fn.op(v) <= ops.CONST else self.kinds[v]
+        return self.kinds[v]
 
     def is_tainted(self, v: Value) -> bool:
         truth = self.truths[v]

@@ -96,13 +96,16 @@ class IdleWalk:
             end = self._stops[end + 1]
         self._mask = NONE
 
-    def after_vote(self, branch: Value, vote: Value, doubt: Truth) -> bool:
-        """Whether the lanes in `doubt`, which do not vote for it, come to no harm on either side of an IF."""
+    def after_vote(self, branch: Value, vote: Value, doubt: Truth, more: Truth) -> bool:
+        """Whether the lanes in `doubt`, which do not vote for it, come to no harm on either side of an IF.
+
+        `more` is what else is known of them.
+        """
         fn = self.fn
         if not len(self._summaries):
             self._summarise()
         if not self._summaries[branch]:
-            return self._both_ways(branch, vote, doubt)
+            return self._both_ways(branch, vote, self.logic.and_(doubt, more))
         self._begin(branch, vote, doubt)
         end = fn.imm(branch)
         for position in range(fn.count(end)):

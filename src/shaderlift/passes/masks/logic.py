@@ -20,6 +20,8 @@ UNSURE: Final = 2  # The wave and the lone lane may disagree on it.
 WALKED: Final = 4  # It stands for something that happens on one of a vote's two ways.
 
 _LARGE: Final = 64
+_DEEPEST_CARE: Final = 100
+_LARGEST_CACHE: Final = 4096  # Results are reused soon or never.
 _MOST_DEPTH: Final = 300
 _MOST_NODES: Final = (1 << 20) - 4
 _RESTRICT: Final = (1 << 20) - 1  # In place of a third operand, in the cache's keys.
@@ -55,6 +57,9 @@ class Logic:
     def is_large(self, f: Truth) -> bool:
         """Whether it is better forgotten: masks are small functions, and junk in registers makes large ones."""
         return self._sizes[f] > _LARGE
+
+    def size(self, f: Truth) -> i64:
+        return self._sizes[f]
 
     def newest(self, f: Truth) -> i64:
         """The number of the newest atom that it depends on; atoms count from 1."""
@@ -126,6 +131,8 @@ class Logic:
     def _restrict(self, f: Truth, care: Truth, depth: i64) -> Truth:
         if f <= ALWAYS or care <= ALWAYS or f == care:
             return i64(ALWAYS) if f == care and f != NEVER else f
+        if depth > _DEEPEST_CARE:
+            return f
         key = f << 40 | care << 20 | _RESTRICT
         slot = self._slot(key)
         if self._cache[slot] == key:
@@ -192,7 +199,8 @@ class Logic:
 
     def _grow(self) -> None:
         self._unique = vec[i64]([0] * (4 * len(self._unique)))
-        self._cache = vec[i64]([0] * (2 * len(self._unique)))
+        if len(self._cache) < _LARGEST_CACHE:
+            self._cache = vec[i64]([0] * (2 * len(self._unique)))
         for f in range(2, len(self._nodes)):
             self._unique[self._place(self._nodes[f])] = f
 
