@@ -316,6 +316,14 @@ def test_chains_of_ops_in_mixed_modes(seed):
             assert open_to_host or agree(op, ops.F32, got, want, 0), (ROWS[op].name, mode, operands, row)
 
 
+def test_a_negation_may_be_all_that_leaves_a_stretch():
+    def build(b, operands):
+        negated = b.fneg(b.fmul(operands[0], operands[1], ops.KEEP))
+        return [b.pack_half(negated, ops.ZERO), b.fmul(negated, operands[2], ops.KEEP)]
+
+    assert run(build, [(3, 0x40000000, 0x40000000)], 32, denormals=[]) == [[0x8000, 0x8000000C]]
+
+
 def doubles(*values):
     return tuple(np.array(values, np.float64).view(np.uint64).tolist())
 

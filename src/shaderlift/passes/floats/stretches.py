@@ -166,8 +166,9 @@ class StretchLowering(ModeLowering):
             better = _CHECKED, max(known[weakest][1], _CHECKED - _FRACTION_BITS)
             known = [better if sources[at] == sources[weakest] else known[at] for at in range(len(sources))]
         for source in checked:
-            self.bounds[source] = known[sources.index(source)]
-            self._check(self.new(source))
+            position = sources.index(source)
+            self.bounds[source] = known[position]
+            self._check(self.operand(v, position))  # The source itself may not have left an earlier stretch.
         self.bounds[v] = result
         return True
 
