@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import shaderlift
-from rdna2.programs import assemble, kernel, lifted_ops, run_body, translate
+from rdna2.programs import assemble, kernel, lifted_ops, run_body, run_job, translate
+from rdna2.state import listed_vertices
 from shaderlift import frontends
 
 CASES = "".join(f"case{index}:; s_mov_b32 s22, {100 + index}; s_branch done;" for index in range(3))
@@ -98,10 +99,10 @@ def test_code_is_read_from_guest_memory_with_callees_before_the_entry():
     [
         ("s_nop 0", 4, "ends without"),
         ("s_nop 0; .long 0xffffffff", 4, "not an RDNA2 instruction"),
-        ("s_cbranch_scc0 1; s_mov_b32 s0, 0x7e000280; s_endpgm", 4, "middle of an instruction"),
+        ("s_cbranch_scc0 1; s_mov_b32 s0, 0x7e000280; s_endpgm", 8, "middle of an instruction"),
         ("s_nop 0; s_code_end", 4, "padding"),
         ("s_setpc_b64 s[0:1]", 0, "not an address in the code"),
-        ("s_nop 0; s_trap 2; s_endpgm", 4, "trap"),
+        ("s_nop 0; s_sethalt 1; s_endpgm", 4, "debuggers"),
         ("s_mov_b32 s0, ttmp0; s_endpgm", 0, "trap"),
         ("s_getreg_b32 s0, hwreg(HW_REG_HW_ID1); s_endpgm", 0, "only MODE"),
         ("s_setreg_b32 hwreg(HW_REG_MODE), s0; s_endpgm", 0, "only known at run time"),
@@ -115,3 +116,28 @@ def test_a_refusal_names_the_place_and_the_cause(text, offset, cause):
     with pytest.raises(shaderlift.TranslationError, match=cause) as refusal:
         shaderlift.translate(assemble(text), shaderlift.Job(isa="rdna2", stage="cs", wave=32))
     assert refusal.value.offset == offset
+
+
+def test_a_trap_does_nothing_unless_there_is_a_handler():
+    job = kernel("s_trap 2; OUT 0, 7", 1, 1)
+    assert run_job(job, [[0]], 1).tolist() == [[7]]
+    with pytest.raises(shaderlift.TranslationError, match="trap handler"):
+        translate(job, regs={"COMPUTE_PGM_RSRC2": 0xCC})
+
+
+def test_a_table_of_backward_distances():
+    body = f"""s_branch start; {CASES} table:; .long table - case1, table - case2
+        start:; s_min_u32 s8, s8, 1; s_lshl_b32 s8, s8, 2; {RELATIVE.format("table - here")}
+        s_load_dword s24, s[20:21], s8; s_sub_u32 s20, s20, s24; s_subb_u32 s21, s21, 0; s_setpc_b64 s[20:21]
+        done:; OUT 0, s22"""
+    assert by_index(body, 3) == [101, 102, 102]
+
+
+@pytest.mark.parametrize("distance", [0x1000, -0x1000])
+def test_the_first_half_of_a_merged_stage_jumps_to_the_second(distance):
+    whole, first = listed_vertices(), 0x5000_0000_00
+    addresses = {"SPI_SHADER_PGM_LO_ES": first >> 8, "SPI_SHADER_PGM_LO_GS": first + distance >> 8}
+    memory = [{"address": hex(first + distance), "file": whole["code"]}]
+    halves = translate(whole, code=assemble("s_setpc_b64 s[6:7]"), regs=whole["regs"] | addresses, memory=memory)
+    assert halves.output == translate(whole).output
+    assert "second half" in " ".join(halves.reflection.notes)

@@ -20,6 +20,8 @@ class Code:
         self.memory: Final = memory
         self.address: Final = address  # Of offset 0, if `memory` is given.
         self.is_gfx1030: bool = False  # Or else gfx1013, where the two differ.
+        self.second_half: i64 = 0  # Of a merged stage whose halves lie apart: where s[6:7] point. Else 0.
+        self._data: Final = data
         self._window: bytes = data
         self._start: i64 = 0
         self._last: i64 = len(data) - 4
@@ -33,6 +35,8 @@ class Code:
         return self._fetch(offset)
 
     def _fetch(self, offset: i64) -> i64:
+        if 0 <= offset <= len(self._data) - 4:
+            return i64(read_u32_le(self._data, offset))
         if self.memory is None or self.address + int(offset) < 0:
             return MISSING
         start = offset & -_PAGE
@@ -44,7 +48,9 @@ class Code:
             # The readable range may start or end inside the page.
             word = self.memory.read(self.address + int(offset), 4)
             return i64(MISSING) if word is None else i64(read_u32_le(word, 0))
+        if start < len(self._data) and start + _PAGE > 0:
+            return i64(read_u32_le(page, offset - start))  # The given bytes go before the page's own.
         self._window = page
         self._start = start
         self._last = _PAGE - 4
-        return i64(read_u32_le(page, offset - start)) if offset - start <= self._last else i64(MISSING)
+        return i64(read_u32_le(page, offset - start))

@@ -16,6 +16,9 @@ _DYNAMIC_STACK: Final = 1 << 11
 _METADATA_NOTE: Final = 32
 _RELATIVE_LOW: Final = 10
 _RELATIVE_HIGH: Final = 11
+_FURTHEST_HALF: Final = 1 << 30
+# By stage: whose registers have the addresses of a merged program's first half, and of its second.
+_HALVES: Final[dict[str, list[str]]] = {"hs": ["LS", "HS"], "gs": ["ES", "GS"], "vs": ["ES", "GS"], "ds": ["ES", "GS"]}
 # Registers that have a bit for wave32, by stage.
 _WAVE32_BITS: Final = {
     "cs": ("COMPUTE_DISPATCH_INITIATOR", 15),
@@ -32,14 +35,31 @@ def open_code(data: bytes, job: Job) -> tuple[Code, Job]:
         job = with_header(job)
     if data.startswith(elf.MAGIC):
         code, job = _open_elf(elf.Elf(data), job)
-    elif len(data) == 0 and job.code_address:
-        if job.code_address & 3:
-            raise TranslationError("`code_address` must be a multiple of 4", -1, "", "BadJob")
-        code = Code(data, 0, job.memory, job.code_address)
     else:
-        code = Code(data)
+        code = _open_bare(data, job)
     code.is_gfx1030 = job.processor == "gfx1030"
     return code, job
+
+
+def _open_bare(data: bytes, job: Job) -> Code:
+    if job.code_address & 3:
+        raise TranslationError("`code_address` must be a multiple of 4", -1, "", "BadJob")
+    address, second = job.code_address, 0
+    if job.stage in _HALVES:
+        address = address or _program_address(job, _HALVES[job.stage][0])
+        second = _program_address(job, _HALVES[job.stage][1])
+    if address and second and abs(second - address) < _FURTHEST_HALF:
+        code = Code(data, 0, job.memory, address)
+        code.second_half = second - address
+        return code
+    return Code(data, 0, job.memory, address) if job.code_address and len(data) == 0 else Code(data)
+
+
+def _program_address(job: Job, stage: str) -> int:
+    return (
+        job.regs.get("SPI_SHADER_PGM_LO_" + stage, 0) << 8
+        | (job.regs.get("SPI_SHADER_PGM_HI_" + stage, 0) & 0xFF) << 40
+    )
 
 
 def stated_wave(job: Job) -> int:

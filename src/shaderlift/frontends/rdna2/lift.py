@@ -32,6 +32,9 @@ def lift(code: bytes, job: Job) -> Shader:
         shader, guest = _lift_stage(program, job)
     if not job.stage:
         shader.note("no `stage`: the code is taken for a compute shader")
+    if source.second_half and source.second_half in program.block_at:
+        shader.depend_on("memory.second_half")
+        shader.note("the program's second half was read from `memory`, and the module depends on that code too")
     if not wave:
         shader.note("no `wave`: a wave has 64 lanes")
     if uses_absent_lanes(program, shader.stage):

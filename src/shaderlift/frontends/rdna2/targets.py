@@ -21,6 +21,7 @@ from shaderlift.limits import MAX_INSTRUCTIONS, too_large
 _NUMBER: Final = 0
 _ADDRESS: Final = 1  # Its cases are offsets in the code.
 _LINK: Final = 2  # Where the running subroutine returns.
+_SECOND_HALF: Final = 6  # The SGPR that a merged stage starts with its address in.
 _MOST_CASES: Final = 1024
 _MOST_STEPS: Final = 20 * MAX_INSTRUCTIONS
 _ARITHMETIC: Final = ("s_add_u32", "s_add_i32", "s_sub_u32", "s_sub_i32", "s_mul_i32", "s_lshl", "s_addk", "s_mulk")
@@ -106,7 +107,8 @@ class Tracer:
         program.choosers = {}
         self._states = {}
         self._blocks.clear()
-        self._flow_to(program.code.entry, {})
+        half = int(program.code.second_half)
+        self._flow_to(program.code.entry, {_SECOND_HALF: (_ADDRESS, -1, 0, (half,))} if half else {})
         while self._work:
             block = program.block_at.get(self._work.pop())
             if block is not None:

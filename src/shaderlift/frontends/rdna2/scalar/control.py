@@ -19,6 +19,12 @@ _MEMORY_BASES: Final = 15
 _FLAT_SCRATCH_LOW: Final = 20
 _FLAT_SCRATCH_HIGH: Final = 21
 _KNOWN_MODE_BITS: Final = 0xFF | DX10_CLAMP | IEEE | FP16_OVERFLOW
+_TRAP_PRESENT: Final = 0x40
+_TRAP_REGISTERS: Final = {
+    "cs": ["COMPUTE_PGM_RSRC2"],
+    "ps": ["SPI_SHADER_PGM_RSRC2_PS"],
+    "hs": ["SPI_SHADER_PGM_RSRC2_HS"],
+}
 _SUBVECTOR_BEGIN: Final = 27
 
 
@@ -84,6 +90,13 @@ def get_pc(wave: Wave, inst: Inst) -> None:
 
 def nothing(wave: Wave, inst: Inst) -> None:
     """Hints about timing, caches and tracing."""
+
+
+def trap(wave: Wave, inst: Inst) -> None:
+    """Without a trap handler, the hardware passes over it."""
+    for name in _TRAP_REGISTERS.get(wave.job.stage or "cs", ["SPI_SHADER_PGM_RSRC2_GS", "SPI_SHADER_PGM_RSRC2_VS"]):
+        if wave.guest.register(name) & _TRAP_PRESENT:
+            raise wave.refuse(f"{name} says that there is a trap handler, which we do not run")
 
 
 def barrier(wave: Wave, inst: Inst) -> None:

@@ -82,6 +82,7 @@ ROWS: Final[dict[str, dict[str, str]]] = {
     "scalar.logic.select": {"s_c{select,mov}_b{32,64}": "", "s_cmovk_i32": ""},
     "scalar.logic.whole_quads": {"s_wqm_b{32,64}": ""},
     "scalar.control.get_pc": {"s_getpc_b64": ""},
+    "scalar.control.trap": {"s_trap": ""},
     "scalar.control.barrier": {"s_barrier": ""},
     "scalar.control.wait_for_stores": {"s_waitcnt_vscnt": "", "s_wait_idle": ""},
     "scalar.control.set_mode_field": {"s_round_mode": "0", "s_denorm_mode": "4"},
@@ -247,7 +248,6 @@ FAMILIES: Final = {
         "s_load",
         "s_store",
         "s_buffer",
-        "s_scratch",
         "s_atomic",
         "s_atc",
         "s_dcache",
@@ -261,8 +261,9 @@ FAMILIES: Final = {
 }
 
 REFUSED: Final = {
-    "it is for debuggers and trap handlers": ("s_trap", "s_sethalt", "s_setkill", "s_sendmsghalt"),
+    "it is for debuggers and trap handlers": ("s_sethalt", "s_setkill", "s_sendmsghalt"),
     "waves of different workgroups cannot wait for one another on the host": ("ds_gws", "ds_ordered_count"),
+    "scalar scratch is not implemented": ("s_scratch",),
     "ray tracing is not implemented": ("image_bvh",),
 }
 
