@@ -125,7 +125,7 @@ class AgcHeader:
     def stage(self, regs: dict[str, int]) -> str:
         """The job's stage. What AGC calls a geometry shader is any NGG program."""
         if self.type.endswith(("_front", "_back")) or self.type == "fetch":
-            raise _bad_header(f"is that of a `{self.type}` part: give the header and code of the whole shader")
+            raise _bad_header(f"is that of a `{self.type}` part: give that of the whole shader")
         if self.type != "gs":
             return self.type
         enabled = regs.get("VGT_SHADER_STAGES_EN", 0)

@@ -26,8 +26,6 @@ def lift_smem(wave: Wave, inst: Inst) -> None:
     base, first = 2 * f.SMEM_SBASE.of(word), f.SMEM_SDATA.of(word)
     offset = wave.scalar(f.SMEM_SOFFSET.of(word))
     form = traits & forms.FORM | (f.SMEM_OFFSET.signed(word) & -4) * (1 << p.OFFSET_SHIFT)
-    if inst.opcode.name.startswith("s_scratch"):
-        raise wave.refuse("scalar scratch is not implemented")
     if not traits & forms.LOADS:
         _lift_write(wave, inst, traits, form, offset)
         return
