@@ -378,7 +378,8 @@ def test_a_host_that_has_the_mode_pays_nothing():
 
 def test_halves_are_asked_for_only_where_that_does_no_harm():
     tied = lowered(lambda b, x, y: b.fmul(x, y, ops.KEEP), denormals=[16], halves_keep_singles=True)
-    assert (tied.routines, tied.kept_denormals, tied.assumed_denormals) == ([], 16, 32)
+    assert (tied.routines, tied.kept_denormals) == ([], 16)
+    assert lowered(lambda b, x, y: b.ffma(x, y, x, ops.KEEP), denormals=[16], halves_keep_singles=True).routines
     flushed = lowered(lambda b, x, y: b.fmul(b.half(x, 0), y, ops.FLUSH))
     assert (flushed.kept_denormals, flushed.assumed_denormals, flushed.needs_flushing) == (0, 16, True)
 

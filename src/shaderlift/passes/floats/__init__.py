@@ -53,16 +53,15 @@ def _plan(shader: Shader, job: Job, survey: Survey) -> Plan:
     for width in job.denormals:
         kept |= wanted & width
     assumed: i64 = wanted & ~kept & 64 if job.keeps_doubles else i64(0)
-    if wanted & ~kept & 32 and job.halves_keep_singles and 16 in job.denormals:
-        assumed |= 32
     if can_flush and survey.flushing > _FLUSHES_PER_KEEP * survey.keeping:
         kept &= ~32
-        assumed &= ~32
+    elif wanted & ~kept & 32:
+        plan.keeps_in_sums = job.halves_keep_singles and 16 in job.denormals and job.float_controls
     plan.emulated = wanted & ~kept & ~assumed
-    plan.keeps = (kept | assumed) & 32 != 0
-    plan.flushes = can_flush and survey.flushing > 0 and not plan.keeps
+    plan.keeps = kept & 32 != 0
+    plan.flushes = can_flush and survey.flushing > 0 and not plan.keeps and not plan.keeps_in_sums
     # On NVIDIA, asking for halves also stops singles from being flushed. GPUs keep halves unasked.
-    if assumed & 32:
+    if plan.keeps_in_sums:
         kept |= 16
     elif plan.flushes:
         assumed |= kept & 16

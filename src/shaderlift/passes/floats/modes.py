@@ -25,9 +25,13 @@ class Plan:
         self.emulated: i64 = 0  # The widths at which the guest keeps denormals and the host may not.
         self.halves = False  # The back end has the host's half `fma`.
         self.keeps = False  # The host keeps denormal singles.
+        self.keeps_in_sums = False  # ... or only in sums, products and comparisons.
         self.flushes = False  # The host flushes singles.
 
-    def emulates(self, form: Format) -> bool:
+    def emulates(self, op: i64, form: Format) -> bool:
+        """Whether the op needs help to keep denormals."""
+        if self.keeps_in_sums and form is SINGLE and (op <= ops.FMUL or ops.FEQ <= op <= ops.FLEU):
+            return False
         return self.emulated & 32 * form.words != 0
 
 
@@ -61,7 +65,7 @@ class ModeLowering(Rewriter):
             return halves.fma(self._reals(v), old.detail(v)).v
         form = denormal_format(old, v)
         is_sign_op = op == ops.FNEG or op == ops.FABS
-        if is_sign_op and (self.uneven[v] or (self.plan.emulates(form) and not self.grains.is_normal(v, form))):
+        if is_sign_op and (self.uneven[v] or (self.plan.emulates(op, form) and not self.grains.is_normal(v, form))):
             x = self._real(v, 0)
             return (x.magnitude() if op == ops.FABS else x.with_top(x.top() ^ SIGN)).v
         if not TRAITS[op] & ops.HAS_MODE:
@@ -108,7 +112,7 @@ class ModeLowering(Rewriter):
             gives_denormals = False
         # A driver may merge a comparison with a select of what it compares, so one that allows either keeps too.
         keeps = mode & ops.KEEP != 0 or (old.type(v) == ops.BOOL and not mode & ops.FLUSH)
-        keep = keeps and self.plan.emulates(form) and (reads_denormals or gives_denormals)
+        keep = keeps and self.plan.emulates(op, form) and (reads_denormals or gives_denormals)
         replaced = keep or mode & ops.ROUNDING != 0 or self._needs_fusing(op, mode)
         flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not self.plan.flushes or self.uneven[v] != 0)
         if not replaced and not flush:
@@ -126,7 +130,7 @@ class ModeLowering(Rewriter):
 
     def _dot(self, v: Value) -> Value:
         b, mode = self.b, self.old.detail(v)
-        keep = mode & ops.KEEP != 0 and self.plan.emulates(SINGLE)
+        keep = mode & ops.KEEP != 0 and self.plan.emulates(ops.FDOT, SINGLE)
         flush = mode & ops.FLUSH != 0 and not self.plan.flushes
         if not (keep or flush or mode & ops.ROUNDING):
             return self.copy(v)

@@ -62,6 +62,8 @@ class StretchLowering(ModeLowering):
         op, mode = old.op(v), old.detail(v)
         if op < ops.FADD or op > ops.FLEU or old.type(old.arg(v, 0)) == ops.F64:
             return False
+        if not self.plan.emulates(op, SINGLE):
+            return False
         if op == ops.FNEG or op == ops.FABS:
             return len(self.stretch) > 0 and not self.grains.is_normal(v, SINGLE)
         if mode & (ops.KEEP | ops.ROUNDING) != ops.KEEP or op in (ops.FDOT, ops.FDIV, ops.EXP2, ops.FRACT):
@@ -183,6 +185,9 @@ class StretchLowering(ModeLowering):
         self.least = b.umin(self.least, rank) if self.least else rank
 
     def _inherit_bounds(self, v: Value) -> None:
-        if self.old.op(v) == ops.SELECT:
+        old = self.old
+        if ops.FADD <= old.op(v) <= ops.FMUL and old.detail(v) & ops.KEEP:
+            self.bounds[v] = self._result_bounds(v, [self._bounds(old.arg(v, 0)), self._bounds(old.arg(v, 1))])
+        elif old.op(v) == ops.SELECT:
             first, second = self._bounds(self.old.arg(v, 1)), self._bounds(self.old.arg(v, 2))
             self.bounds[v] = min(first[0], second[0]), min(first[1], second[1])

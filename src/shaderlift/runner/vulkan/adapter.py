@@ -156,7 +156,6 @@ class Adapter:
         chain = self._chain([*_PROPERTY_STRUCTURES, "VkPhysicalDeviceProperties2"])
         vk.lib.vkGetPhysicalDeviceProperties2(self.physical, ffi.addressof(chain[-1]))
         self.name: str = ffi.string(chain[-1].properties.deviceName).decode()
-        self.vendor: int = chain[-1].properties.vendorID
         self.is_software: bool = chain[-1].properties.deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_CPU
         self.properties = _members(chain[-1].properties.limits)
         for structure in chain[:-1]:

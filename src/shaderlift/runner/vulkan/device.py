@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from shaderlift.runner.errors import RunError
 from shaderlift.runner.formats import parse_format
@@ -13,6 +14,7 @@ from shaderlift.runner.vulkan.commands import Recorder
 from shaderlift.runner.vulkan.descriptors import bind
 from shaderlift.runner.vulkan.host import probe_floats, stated_fields
 from shaderlift.runner.vulkan.layout import share_layout
+from shaderlift.runner.vulkan.matrices import SHAPES, matrices_match
 from shaderlift.runner.vulkan.pipelines import create_pipeline
 from shaderlift.runner.vulkan.resources import Resources
 from shaderlift.runner.work import Combined, Draw, ImageView, Item, Pass, Resource, Results, Sampler, Timing
@@ -72,7 +74,12 @@ class VulkanDevice:
         self._probed: dict[str, object] = {}
 
     def stated_fields(self) -> dict[str, object]:
-        return stated_fields(self.adapter)
+        return stated_fields(self.adapter) | {"cooperative_matrix": self._has_matrices}
+
+    @cached_property
+    def _has_matrices(self) -> bool:
+        in_warps = self.adapter.properties["subgroupSize"] == 32
+        return in_warps and self.adapter.matrix_shapes() >= SHAPES and matrices_match(self)
 
     def probed_fields(self) -> dict[str, object]:
         self._probed = self._probed or probe_floats(self.adapter, self)

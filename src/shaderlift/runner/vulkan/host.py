@@ -9,9 +9,6 @@ from shaderlift.runner.vulkan.adapter import Adapter
 from shaderlift.runner.vulkan.descriptors import STAGES
 from shaderlift.runner.work import Device, Module
 
-_NVIDIA = 0x10DE
-_HMMA_SHAPES = {(16, 8, depth, singles) for depth in (8, 16) for singles in (False, True)}
-
 _HALVES = ("shaderFloat16", "storageBuffer16BitAccess", "shaderRoundingModeRTEFloat16", "shaderDenormPreserveFloat16")
 
 
@@ -35,8 +32,6 @@ def stated_fields(adapter: Adapter) -> dict[str, object]:
         "narrow_storage": all(has(f"storageBuffer{bits}BitAccess") and has(f"shaderInt{bits}") for bits in (8, 16)),
         # Lavapipe 26.2 reads zeros or crashes on a computed address, unless its subgroups have 4 lanes.
         "device_address": has("bufferDeviceAddress") and (not adapter.is_software or about["subgroupSize"] == 4),
-        # Vulkan hides which lane has which element. On NVIDIA's GPUs it is as HMMA has it.
-        "cooperative_matrix": adapter.vendor == _NVIDIA and adapter.matrix_shapes() >= _HMMA_SHAPES,
         "robust_buffers": has("robustBufferAccess2"),
         "robust_images": has("robustImageAccess2"),
         "isolate_non_uniform": adapter.is_software,
@@ -68,12 +63,12 @@ def probe_floats(adapter: Adapter, device: Device) -> dict[str, object]:
         "denormals": denormals,
         "flush_denormals": flush,
         "keeps_doubles": unasked_doubles,
-        "halves_keep_singles": tied and probe_fma(device, {32: Module("cs", _fma_module(32, 16))})[1] == [32],
+        "halves_keep_singles": tied and probe_fma(device, {32: Module("cs", _fma_module(32, 16, True))})[1] == [32],
         "float16": all(map(adapter.has, _HALVES)) and probe_fma(device, halves) == (True, [16]),
     }
 
 
-def _fma_module(width: int, preserved: int) -> bytes:
+def _fma_module(width: int, preserved: int, in_two_steps: bool = False) -> bytes:
     """The shader that `probe_fma` describes. It asks to keep denormals of the width `preserved`, unless that is 0."""
     words = array("I", [0x07230203, 0x00010400, 0, 64, 0])
 
@@ -96,7 +91,7 @@ def _fma_module(width: int, preserved: int) -> bytes:
         op(16, main, 4459, preserved)  # ExecutionMode DenormPreserve
     for decoration in ((reals, 6, width // 8), (block, 2), (buffer, 34, 0), (buffer, 33, 0)):
         op(71, *decoration)  # ArrayStride, Block, DescriptorSet, Binding
-    for result in results:
+    for result in range(results.start, results.stop + 2 * in_two_steps):
         op(71, result, 42)  # NoContraction
     op(72, block, 0, 35, 0)  # MemberDecorate Offset
     op(19, void)
@@ -116,7 +111,12 @@ def _fma_module(width: int, preserved: int) -> bytes:
         op(65, real_pointer, pointer, buffer, numbers[0], number)  # AccessChain
         op(61, real, value, pointer)  # Load
     for first, result in zip((0, 3), results, strict=True):
-        op(12, real, result, glsl, 50, *values[first : first + 3])  # ExtInst Fma
+        x, y, z = values[first : first + 3]
+        if in_two_steps:
+            op(133, real, result + 2, x, y)  # FMul
+            op(129, real, result, result + 2, z)  # FAdd
+        else:
+            op(12, real, result, glsl, 50, x, y, z)  # ExtInst Fma
         op(62, pointers[first], result)  # Store
     op(253)  # Return
     op(56)  # FunctionEnd
