@@ -177,7 +177,9 @@ class StageWriter(ImageWriter):
         m = self.m
         matrix = self.begin(spv.OpUndef, of_type, 0)
         for position in range(words):
-            operand = self.fn.arg(v, first + position)
+            # The host has the four words of a wide A by rows, where the op has them by columns.
+            by_rows = scalar == F16 and words == 4
+            operand = self.fn.arg(v, first + ((position & 1) << 1 | position >> 1 if by_rows else position))
             if scalar == F32:
                 matrix = self.op3(spv.OpCompositeInsert, of_type, self.value(operand, F32), matrix, position)
                 continue
