@@ -196,6 +196,12 @@ def test_a_buffer_chosen_by_a_branch_keeps_its_own_format(chosen):
     assert found.tolist() == [[[0x78, 0x5678, 0x12345678][chosen]]] * 8
 
 
+def test_the_same_dwords_may_be_a_buffer_and_a_sampler():
+    cell = texture(0, np.float32([[3]]))
+    body = """v_mov_b32 v8, 0.5; image_sample_lz v2, [v8, v8], s[4:11], s[0:3] dmask:1 dim:SQ_RSRC_IMG_2D; OUT 0, v2"""
+    assert compute(body, image(cell), textures=[cell])[0].view(np.float32).tolist() == [[3]] * 8
+
+
 def test_a_null_pointer_in_a_branch_that_is_not_taken_is_harmless():
     body = f"""v_mov_b32 v2, 7; s_cmp_eq_u64 s[4:5], 0; s_cbranch_scc1 none
         s_load_dwordx8 s[16:23], s[4:5], 32; {FETCH} none: OUT 0, v2"""

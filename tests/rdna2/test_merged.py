@@ -65,8 +65,9 @@ def random_vertices(count):
         ("triangles", 6, lambda n: [n, n + 1 + n % 2, n + 2 - n % 2], 32, np.uint16),
         ("triangles", 5, lambda n: [n + 1, n + 2, 0], 64, np.uint32),
         ("lines", 3, lambda n: [n, n + 1], 32, np.uint16),
+        ("triangles", 13, lambda n: [2 * n, 2 * n + 2 + 2 * (n % 2), 2 * n + 4 - 2 * (n % 2)], 32, None),
     ],
-    ids=["list", "strip", "fan", "line strip"],
+    ids=["list", "strip", "fan", "line strip", "strip with adjacency"],
 )
 def test_culling_over_several_groups_waves_and_instances(topology, kind, corners, wave, index):
     data, count = random_vertices(160), 151
@@ -81,13 +82,35 @@ def test_culling_over_several_groups_waves_and_instances(topology, kind, corners
         [program, show_parameter(True)], buffers, size=SIZE, vertices=count, instances=2, first_vertex=4, **indexed
     )
 
-    primitives = [data[4 + order[corners(n)]] for n in range(count) if max(corners(n)) < count]
+    primitives = [data[4 + order[corners(n)]] for n in range(count) if max(corners(n)) + (kind == 13) < count]
     kept = np.vstack([primitive for primitive in primitives if primitive[0, 4] >= 0])
     both = np.vstack([kept, kept + np.float32([0.25, 0, 0, 0, 0, 0, 0, 0])])
     both[:, 7] = np.repeat([0, 1], len(kept))
     plain = draw(
         [listed_vertices(2), show_parameter(True)], {DATA: both}, size=SIZE, vertices=len(both), topology=topology
     )
+    assert len(np.unique(plain["colour"])) > 20 and (found["colour"] == plain["colour"]).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "corners"), [(6, lambda n: [n, n + 1 + n % 2, n + 2 - n % 2]), (5, lambda n: [n + 1, n + 2, 0])]
+)
+def test_strips_restart_at_the_reset_index_and_number_their_primitives_on(kind, corners):
+    """The middle group has only reset indices. Every third primitive is dropped, by its id."""
+    data = np.abs(random_vertices(160)) * np.float32([2, 2, 1, 1, 1, 1, 1, 0]) - np.float32(
+        [0.7, 0.7, 0, 0, 0, 0, 0, 0]
+    )
+    strips = [range(5), range(5, 7), range(7, 40), *[[]] * 50, range(40, 110), range(110, 113)]
+    indices = np.uint16([index for strip in strips for index in (*strip, 0xFFFF)])
+    by_id = "v_mul_hi_u32 v23, v2, 0x55555556; v_mad_i32_i24 v23, v23, -3, v2; v_add_nc_u32 v23, -1, v23; v_and_or_b32"
+    body = merged(32) + "ONLY 0;" + FETCH + CULL.replace("v_and_or_b32", by_id)
+    program = job("vs", body, buffer(DATA, 160, 32, 1), regs=ngg_regs(0, kind, GE_MULTI_PRIM_IB_RESET_EN=1))
+    state = {"size": SIZE, "vertices": len(indices), "indices": {"buffer": str(TABLE), "format": "R16_UINT"}}
+    found = draw([program, show_parameter(True)], {DATA: data, TABLE: indices}, **state)
+
+    primitives = [[strip[corner] for corner in corners(n)] for strip in strips for n in range(len(strip) - 2)]
+    kept = data[[index for number, primitive in enumerate(primitives) if number % 3 for index in primitive]]
+    plain = draw([listed_vertices(2), show_parameter(True)], {DATA: kept}, size=SIZE, vertices=len(kept))
     assert len(np.unique(plain["colour"])) > 20 and (found["colour"] == plain["colour"]).all()
 
 

@@ -55,11 +55,13 @@ class Finder:
     def __init__(self, fn: Function) -> None:
         self.fn: Final = fn
         self.missing = -1  # After a failure: the guest memory for want of which it failed, or -1.
+        self._kind: i64 = BUFFER  # Of the descriptor being traced. The same dwords may serve as several kinds.
         self._sources: dict[object, Source] = {}
 
     def choices(self, start: Tracer, descriptor: Value, kind: i64) -> list[Choice]:
         """Nothing if it cannot be traced."""
         fn = self.fn
+        self._kind = kind
         values = [fn.arg(descriptor, index) for index in range(fn.count(descriptor))]
         found: list[Choice] = []
         pending: list[tuple[Tracer, list[tuple[Value, i64]]]] = [(start, [])]
@@ -98,7 +100,7 @@ class Finder:
         return self._source(numbers, [*unpack(f"<{dwords}I", data), *[0] * (len(values) - dwords)])
 
     def _source(self, numbers: list[int], words: list[int]) -> Source:
-        key = tuple(numbers)
+        key = (self._kind, *numbers)
         source = self._sources.get(key)
         if source is None:
             source = self._sources[key] = Source(numbers, words, None)
@@ -112,7 +114,7 @@ class Finder:
 
     def _table_source(self, table: Table) -> Source:
         """Each access has its own index, but all those to one table share its bindings."""
-        key = (table.pool, tuple(table.base), table.offset, table.stride, table.count, table.dwords)
+        key = (self._kind, table.pool, tuple(table.base), table.offset, table.stride, table.count, table.dwords)
         source = Source([], [], table)
         source.bindings = self._sources.setdefault(key, source).bindings
         return source

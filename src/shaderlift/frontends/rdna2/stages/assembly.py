@@ -14,9 +14,24 @@ from shaderlift.ir.ops import ONE, ZERO
 POINTS: Final = 1
 _FAN: Final = 5
 _STRIP: Final = 6
+_STRIP_WITH_ADJACENCY: Final = 13
+# Where its six corners are, four bits each, counted from two before the primitive's first.
+_EVEN_ADJACENCY: Final = 0x568402
+_ODD_ADJACENCY: Final = 0x048652
 RECTANGLES: Final = (7, 17)  # The console has both numbers.
 # Vertices in a primitive, and how far apart primitives begin.
-_SHAPES: Final = {1: (1, 1), 2: (2, 2), 3: (2, 1), 4: (3, 3), 5: (3, 1), 6: (3, 1), 10: (4, 4), 11: (4, 1), 12: (6, 6)}
+_SHAPES: Final = {
+    1: (1, 1),
+    2: (2, 2),
+    3: (2, 1),
+    4: (3, 3),
+    5: (3, 1),
+    6: (3, 1),
+    10: (4, 4),
+    11: (4, 1),
+    12: (6, 6),
+    13: (6, 2),
+}
 _TYPES_BY_TOPOLOGY: Final = {"points": 1, "lines": 2, "triangles": 4, "lines_adjacency": 10, "triangles_adjacency": 12}
 
 
@@ -30,6 +45,7 @@ class Assembly:
         self.kind = kind
         self.vertices = vertices
         self.step = step
+        self.restarts = False
 
     def describe(self, kind: str, primitives_per_group: i64) -> dict[str, Any]:
         shape = {"primitive_vertices": self.vertices, "step": self.step, "primitives_per_group": primitives_per_group}
@@ -47,17 +63,76 @@ class Assembly:
         return b.umin(b.isub(total, b.umin(total, first)), b.const(most))
 
     def vertex(self, first: Value, lane: Value) -> Value:
-        """The vertex id of a lane, in a group that begins with this primitive. The first corner provokes."""
+        """The vertex id of a lane, in a group that begins with this primitive."""
+        b, vertices = self.b, self.b.const(self.vertices)
+        return self._corner(ZERO, b.iadd(first, b.udiv(lane, vertices)), b.urem(lane, vertices))
+
+    def _corner(self, start: Value, primitive: Value, corner: Value) -> Value:
+        """The vertex id of a corner of a primitive of the strip or list at `start`. The first corner provokes."""
         b = self.b
-        primitive, corner = b.iadd(first, b.udiv(lane, b.const(self.vertices))), b.urem(lane, b.const(self.vertices))
-        if self.kind == _FAN:
-            return vertex_id(
-                self.guest, b.select(b.ieq(corner, b.const(2)), ZERO, b.offset(b.iadd(primitive, corner), 1))
-            )
+        odd = b.ine(b.masked(primitive, 1), ZERO)
         if self.kind == _STRIP:
-            swapped = b.and_(b.ine(b.masked(primitive, 1), ZERO), b.ine(corner, ZERO))
-            corner = b.select(swapped, b.ixor(corner, b.const(3)), corner)
-        return vertex_id(self.guest, b.iadd(b.imul(primitive, b.const(self.step)), corner))
+            corner = b.select(b.and_(odd, b.ine(corner, ZERO)), b.ixor(corner, b.const(3)), corner)
+        elif self.kind == _STRIP_WITH_ADJACENCY:
+            order = b.select(odd, b.const(_ODD_ADJACENCY), b.const(_EVEN_ADJACENCY))
+            corner = b.offset(b.ubfe(order, b.shl(corner, b.const(2)), b.const(4)), -2)
+            # At its two ends, the strip's outer neighbours are the spare vertices.
+            at_start = b.and_(b.ieq(primitive, ZERO), b.ieq(corner, b.const(-2)))
+            at_end = b.and_(b.ieq(b.offset(primitive, 1), self.primitives()), b.ieq(corner, b.const(6)))
+            corner = b.select(at_start, ONE, b.select(at_end, b.const(5), corner))
+        place = b.iadd(b.imul(primitive, b.const(self.step)), corner)
+        if self.kind == _FAN:
+            place = b.select(b.ieq(corner, b.const(2)), ZERO, b.offset(place, 1))
+        return vertex_id(self.guest, b.iadd(start, place))
+
+    def _is_reset(self, place: Value) -> Value:
+        b, guest = self.b, self.guest
+        bits = b.shl(guest.draw("index_size", 0), b.const(3))
+        reset = b.ubfe(guest.live_register("VGT_MULTI_PRIM_IB_RESET_INDX", 0xFFFFFFFF), ZERO, bits)
+        return b.and_(b.ine(bits, ZERO), b.ieq(_index(guest, place), reset))
+
+    def _strip_start(self, first: Value) -> Value:
+        b = self.b
+        start = b.temporary(first)
+        b.begin_loop()
+        b.break_if(b.ieq(b.get(start), ZERO))
+        before = b.offset(b.get(start), -1)
+        b.break_if(self._is_reset(before))
+        b.set(start, before)
+        b.end_loop()
+        return b.take(start)
+
+    def _scan(self, first: Value, places: Value, wanted: Value) -> tuple[Value, Value, Value]:
+        """Among so many places from `first`: how many begin a primitive; the `wanted` one's place; its strip's."""
+        b = self.b
+        end = b.umin(b.offset(b.iadd(first, places), self.vertices - 1), self.guest.draw("vertices"))
+        # Only triangles depend on where their strip began.
+        start = b.temporary(self._strip_start(first) if self.vertices == 3 else first)
+        at, count, found, found_start = b.temporary(first), b.temporary(ZERO), b.temporary(ZERO), b.temporary(ZERO)
+        b.begin_loop()
+        b.break_if(b.ule(end, b.get(at)))
+        following = b.offset(b.get(at), 1)
+        b.set(start, b.select(self._is_reset(b.get(at)), following, b.get(start)))
+        whole = b.ule(b.offset(b.umax(b.get(start), first), self.vertices), following)
+        mine = b.and_(whole, b.ieq(b.get(count), wanted))
+        b.set(found, b.select(mine, b.offset(following, -self.vertices), b.get(found)))
+        b.set(found_start, b.select(mine, b.get(start), b.get(found_start)))
+        b.set(count, b.iadd(b.get(count), b.as_integer(whole)))
+        b.set(at, following)
+        b.end_loop()
+        b.take(start)
+        b.take(at)
+        return b.take(count), b.take(found), b.take(found_start)
+
+    def restarted(self, first: Value, most: i64, lane: Value) -> tuple[Value, Value, Value]:
+        """With a reset index, a group has those primitives that begin at its places.
+
+        Gives how many, the lane's vertex id, and the first primitive's id, which takes a scan of all before it.
+        """
+        b, vertices = self.b, self.b.const(self.vertices)
+        count, place, start = self._scan(first, b.const(most), b.udiv(lane, vertices))
+        vertex = self._corner(start, b.isub(place, start), b.urem(lane, vertices))
+        return count, vertex, self._scan(ZERO, first, ZERO)[0]
 
 
 def assembly_of(guest: Guest) -> Assembly:
@@ -68,13 +143,14 @@ def assembly_of(guest: Guest) -> Assembly:
     if kind not in _SHAPES:
         raise TranslationError(f"a mesh stage cannot assemble primitives of VGT_PRIMITIVE_TYPE {kind}")
     vertices, step = _SHAPES[kind]
-    if step != vertices and guest.register("GE_MULTI_PRIM_IB_RESET_EN") & 1:
-        raise TranslationError("a mesh stage cannot restart strips: draw each by itself, without the reset index")
-    return Assembly(guest, kind, vertices, step)
+    assembly = Assembly(guest, kind, vertices, step)
+    assembly.restarts = step != vertices and guest.register("GE_MULTI_PRIM_IB_RESET_EN") & 1 != 0
+    if assembly.restarts and kind == _STRIP_WITH_ADJACENCY:
+        raise TranslationError("a mesh stage cannot restart triangle strips with adjacency: draw each by itself")
+    return assembly
 
 
-def vertex_id(guest: Guest, place: Value) -> Value:
-    """The draw's vertex at a place: its index, if the draw has indices, plus the first vertex."""
+def _index(guest: Guest, place: Value) -> Value:
     b = guest.b
     size, low = guest.draw("index_size", 0), guest.draw("index_address", 0)
     skew = b.masked(low, 3)
@@ -83,5 +159,11 @@ def vertex_id(guest: Guest, place: Value) -> Value:
     at = b.iadd(b.imul(place, size), skew)
     word = b.extract(guest.load(indices, b.masked(at, ~3), 1), 0)
     bits = b.const(3)
-    index = b.ubfe(word, b.shl(b.masked(at, 3), bits), b.shl(size, bits))
-    return b.iadd(b.select(b.ult(size, ONE), place, index), guest.draw("first_vertex", 0))
+    return b.ubfe(word, b.shl(b.masked(at, 3), bits), b.shl(size, bits))
+
+
+def vertex_id(guest: Guest, place: Value) -> Value:
+    """The draw's vertex at a place: its index, if the draw has indices, plus the first vertex."""
+    b = guest.b
+    number = b.select(b.ieq(guest.draw("index_size", 0), ZERO), place, _index(guest, place))
+    return b.iadd(number, guest.draw("first_vertex", 0))

@@ -23,7 +23,7 @@ from shaderlift.ir.resources import Resource
 _PORTABLE_LANES: Final = 128  # The largest workgroup that every host has.
 _MOST_LANES: Final = 256
 _TOPOLOGIES: Final = ("points", "lines", "triangles")
-_CORNERS_WITH_ADJACENCY: Final = {4: 2, 6: 3}
+_WITHOUT_NEIGHBOURS: Final = {4: [1, 2], 6: [0, 2, 4]}  # The corners of a primitive with adjacency.
 _PAYLOAD: Final = 0x8  # In VGT_DRAW_PAYLOAD_CNTL: a primitive's second dword has its layer and viewport.
 _LDS_GRANULE: Final = 512
 
@@ -41,7 +41,7 @@ class Mesh:
         self.lane = self.b.builtin(ports.LOCAL_INDEX)
         self.instances: i64 = 1  # Of a geometry shader, for each primitive.
         self.emitted: i64 = 1  # Vertices, by each instance.
-        self.corners: i64 = _CORNERS_WITH_ADJACENCY.get(self.assembly.vertices, self.assembly.vertices)
+        self.corners: i64 = self.assembly.vertices // (2 if self.assembly.vertices > 3 else 1)
         if stages & waves.GEOMETRY:
             instancing = guest.register("VGT_GS_INSTANCE_CNT")
             self.instances = max(instancing >> 2 & 127, 1) if instancing & 1 else i64(1)
@@ -79,17 +79,13 @@ class Mesh:
     def lift(self) -> None:
         b, patches = self.b, self.patches
         first = b.imul(b.builtin(ports.WORKGROUP_ID, 0), b.const(self.per_group))
-        if patches is None:
-            first = b.iadd(first, b.imul(self.guest.draw("first_group", 0), b.const(self.per_group)))
-            primitives = self.assembly.share(first, self.per_group)
-        else:
-            primitives = patches.captured_primitives(first, self.per_group)
-        self._enter(first, primitives)
+        primitives = self._assemble(first) if patches is None else self._take_captured(patches, first)
+        self._enter(primitives)
         exports = self.wave.stage = Exports(b)
         shared = exports.counts = b.shader.add_resource(resources.SHARED, "exports")
         shared.words = 1
-        # After a tessellator the host may launch more groups than there are primitives for.
-        b.begin_if(ops.TRUE if patches is None else b.ine(primitives, ZERO))
+        # The hardware launches no empty subgroup, but after a tessellator or a restart the host may.
+        b.begin_if(b.ine(primitives, ZERO) if patches is not None or self.assembly.restarts else ops.TRUE)
         lifter.run(self.wave)
         b.begin_else()
         b.store(shared, ZERO, ZERO)
@@ -97,7 +93,32 @@ class Mesh:
         self._leave(exports, shared)
         self.guest.shader.guest["draw"]["window_space"] = self.guest.window_space
 
-    def _enter(self, first: Value, primitives: Value) -> None:
+    def _own_primitive(self) -> Value:
+        return self.b.udiv(self.lane, self.b.const(self.instances))
+
+    def _assemble(self, first: Value) -> Value:
+        """Give the lanes the ids of their vertices and primitives; gives the number of primitives."""
+        b, wave, assembly = self.b, self.wave, self.assembly
+        first = b.iadd(first, b.imul(self.guest.draw("first_group", 0), b.const(self.per_group)))
+        # A fast launch gives every lane the group's first vertex.
+        lane = ZERO if self.stages & waves.FAST_LAUNCH else self.lane
+        if assembly.restarts:
+            primitives, vertex, first = assembly.restarted(first, self.per_group, lane)
+        else:
+            primitives, vertex = assembly.share(first, self.per_group), assembly.vertex(first, lane)
+        wave.init_vgpr(2, b.iadd(first, self._own_primitive()))
+        wave.init_vgpr(5, vertex)
+        wave.init_vgpr(8, b.builtin(ports.WORKGROUP_ID, 1))
+        return primitives
+
+    def _take_captured(self, patches: Patches, first: Value) -> Value:
+        """The same, from what a tessellator made."""
+        b, corners = self.b, self.b.const(self.assembly.vertices)
+        patches.give_captured(self.wave, b.iadd(b.imul(first, corners), self.lane))
+        self.wave.init_vgpr(2, patches.captured_patch(b.imul(b.iadd(first, self._own_primitive()), corners)))
+        return patches.captured_primitives(first, self.per_group)
+
+    def _enter(self, primitives: Value) -> None:
         b, guest, wave, assembly, lane = self.b, self.guest, self.wave, self.assembly, self.lane
         wave.lds_bytes = max((guest.register("SPI_SHADER_PGM_RSRC2_GS") >> 19 & 0xFF) * _LDS_GRANULE, guest.job.shared)
         vertices, instances = (
@@ -108,28 +129,22 @@ class Mesh:
         counted = outputs if self.stages & waves.GEOMETRY else b.masked(vertices, 0x1FF)
         wave.set_sgpr(2, b.ior(b.shl(counted, b.const(12)), b.shl(outputs, b.const(22))))
         wave.set_sgpr(3, waves.merged_wave_info(wave, vertices, instances))
-        primitive, patches, corners = b.udiv(lane, b.const(self.instances)), self.patches, b.const(assembly.vertices)
-        if patches is None:
-            # A fast launch gives every lane the group's first vertex.
-            wave.init_vgpr(5, assembly.vertex(first, ZERO if self.stages & waves.FAST_LAUNCH else lane))
-            wave.init_vgpr(8, b.builtin(ports.WORKGROUP_ID, 1))
-            wave.init_vgpr(2, b.iadd(first, primitive))
-        else:
-            patches.give_captured(wave, b.iadd(b.imul(first, corners), lane))
-            wave.init_vgpr(2, patches.captured_patch(b.imul(b.iadd(first, primitive), corners)))
         wave.init_vgpr(3, b.urem(lane, b.const(self.instances)))
-        self._give_corners(b.imul(primitive, corners))
+        self._give_corners(b.imul(self._own_primitive(), b.const(assembly.vertices)))
 
     def _give_corners(self, first: Value) -> None:
         b, wave, count = self.b, self.wave, self.assembly.vertices
+        corners = list(range(count))
+        if not self.stages & waves.GEOMETRY:
+            corners = _WITHOUT_NEIGHBOURS.get(count, corners)
         if self.stages & waves.PASSTHROUGH:
-            spread = (1 | 1 << 10 | 1 << 20) & (1 << 10 * min(count, 3)) - 1
-            wave.init_vgpr(0, b.offset(b.imul(first, b.const(spread)), (1 << 10 | 2 << 20) & spread * 3))
+            packed: Value = ZERO
+            for place, corner in enumerate(corners[:3]):
+                packed = b.ior(packed, b.shl(b.masked(b.offset(first, corner), 0x1FF), b.const(10 * place)))
+            wave.init_vgpr(0, packed)
             return
         scale = b.const(self.guest.register("VGT_ESGS_RING_ITEMSIZE", 1) & 0x7FFF)
-        lanes = [
-            b.masked(b.imul(b.offset(first, corner), scale), 0xFFFF) if corner < count else ZERO for corner in range(6)
-        ]
+        lanes = [b.masked(b.imul(b.offset(first, corner), scale), 0xFFFF) for corner in corners] + [ZERO] * 5
         for pair, register in enumerate((0, 1, 4)):
             wave.init_vgpr(register, b.ior(lanes[2 * pair], b.shl(lanes[2 * pair + 1], b.const(16))))
 
