@@ -36,6 +36,11 @@ def _in_middle(x: Real) -> Word:
     return ~x.size_below(form.lowest + 2 * form.fraction_bits + 4) & x.size_below(form.bias - 4)
 
 
+def _is_middling_product(x: Real, y: Real) -> Word:
+    """A host may flush a factor in `fma` and not in a product, so neither may be denormal."""
+    return _in_middle(x * y) & ~x.size_below(x.format.lowest) & ~y.size_below(x.format.lowest)
+
+
 def _directed(op: i64, operands: list[Real], nearest: Real, error: Real, trusted: Word, rounding: i64) -> Real:
     bits = _truncated(nearest, error).bits()
     bits = bits + bits.small((_is_inexact(error) & soft.rounds_away(nearest.top(), bits.top.number(rounding))).count())
@@ -52,7 +57,7 @@ def _add(operands: list[Real], rounding: i64) -> Real:
 def _multiply(operands: list[Real], rounding: i64) -> Real:
     x, y = operands
     product = x * y
-    return _directed(ops.FMUL, operands, product, x.fma(y, -product), _in_middle(product), rounding)
+    return _directed(ops.FMUL, operands, product, x.fma(y, -product), _is_middling_product(x, y), rounding)
 
 
 def _fma(operands: list[Real], rounding: i64) -> Real:
@@ -62,7 +67,7 @@ def _fma(operands: list[Real], rounding: i64) -> Real:
     lost = x.fma(y, -product)
     small = z + lost
     error = (((product + small) - result) + sum_error(product, small)) + sum_error(z, lost)
-    trusted = _in_middle(product) & _in_middle(z) & _in_middle(result)
+    trusted = _is_middling_product(x, y) & _in_middle(z) & _in_middle(result)
     return _directed(ops.FFMA, operands, result, error, trusted, rounding)
 
 
