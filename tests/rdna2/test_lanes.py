@@ -134,3 +134,8 @@ def test_the_last_group_of_a_dispatch_in_threads_is_partial(counts):
     buffers = [{"name": "in", "address": INPUT, "size": 24 * 64}, {"name": "out", "address": OUTPUT, "size": 4 * 64}]
     found = run({"jobs": [job], "buffers": buffers, "dispatch": [2, 1, 1], "threads": [37, 1, 1]})["out"]
     assert found.tolist() == [32] * 32 + [5] * 5 + [0] * 27
+
+
+def test_a_lane_that_is_later_spilled_to_has_its_first_value_until_then():
+    body = "v_readlane_b32 s20, v0, 3; v_writelane_b32 v0, 9, 3; v_readlane_b32 s21, v0, 3; OUT 0, s20; OUT 1, s21"
+    assert run_body(body, integers(32), 2).tolist() == [[3, 9]] * 32

@@ -105,3 +105,9 @@ def test_other_work_in_idle_lanes_is_refused_on_a_narrower_host():
     with pytest.raises(shaderlift.TranslationError, match="all 64 lanes"):
         translate(job, subgroup=32)
     assert "waves are full" in " ".join(translate(job, subgroup=64).reflection.notes)
+
+
+def test_a_full_exec_has_the_bits_of_lanes_that_the_host_lacks():
+    body = """s_mov_b32 s8, exec_lo; s_mov_b32 exec_lo, -1; s_and_b32 s9, exec_lo, s0; s_cselect_b32 s9, 1.0, 0
+        s_mov_b32 exec_lo, s8; v_mov_b32 v20, s9"""
+    assert (red(program(body, user=[1 << 31])) == 1).all()

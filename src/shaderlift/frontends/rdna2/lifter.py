@@ -48,6 +48,7 @@ def handler_of(opcode: Opcode) -> Handler:
 
 def run(wave: Wave) -> None:
     """Emit the whole program. Every `s_endpgm` leads to where the builder is left."""
+    wave.start_spills()
     _Lifter(wave).lift(wave.program.code.entry)
     check_steps(wave)
 

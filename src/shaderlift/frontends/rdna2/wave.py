@@ -120,6 +120,7 @@ class Wave:
 
     def begin_block(self) -> None:
         self.enabled = self._bits.read(EXEC)
+        self.kept = NONE
 
     def end_block(self) -> None:
         self.scc()
@@ -365,10 +366,6 @@ class Wave:
             raise self.refuse("runs past the last vector register")
         self._vectors.write(register, v)
 
-    def is_written(self, register: i64) -> bool:
-        """Whether the code so far has touched a VGPR."""
-        return self._vectors.touched(register)
-
     # Compilers spill scalars into lanes, which may not exist on the host, so those lanes are also held as scalars.
 
     def spill(self, register: i64, lane: i64) -> i64:
@@ -377,6 +374,12 @@ class Wave:
         if key not in self._spills:
             self._spills[key] = self.b.variable()
         return self._spills[key]
+
+    def start_spills(self) -> None:
+        """From what the stage has put in the registers."""
+        for register, lanes in self.program.spills.items():
+            for lane in lanes:
+                self.b.set(self.spill(register, lane), self.read_lane(self.vgpr_all(register), self.b.const(lane)))
 
     def read_lane(self, v: Value, lane: Value) -> Value:
         return v if self.solo else self.b.shuffle(v, lane)

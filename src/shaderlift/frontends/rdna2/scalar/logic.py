@@ -51,6 +51,7 @@ def _combine(wave: Wave, inst: Inst, target: i64, second: i64) -> None:
     low, high = pair(wave, inst, 0)
     other_low, other_high = _exec(wave, inst) if inst.opcode.saves_exec else pair(wave, inst, 1)
     x, y = wave.mask_bit(inst.src0, inst.literal), wave.mask_bit(second, inst.literal)
+    x_is_full, y_is_full = x == TRUE and wave.fn.is_const(low), y == TRUE and wave.fn.is_const(other_low)
     low = _words(b, variant, low, other_low)
     high = _words(b, variant, high, other_high) if wave.size == 64 else ZERO
     x_is_number, y_is_number = wave.fn.op(x) == ops.LANE_BIT, wave.fn.op(y) == ops.LANE_BIT
@@ -65,6 +66,7 @@ def _combine(wave: Wave, inst: Inst, target: i64, second: i64) -> None:
     wave.removed = b.and_(x, y if variant & NOT_SECOND else b.not_(y)) if inst.opcode.narrows_mask else FALSE
     wave.kept = bit
     # A vote sees only the lanes that the host has, so it will not do where a number's other bits may come through.
+    x_is_number, y_is_number = x_is_number or x_is_full, y_is_number or y_is_full
     narrowed = variant & ~(NOT_FIRST | NOT_SECOND | WRITES_NEW) == ops.AND and (
         not (x_is_number or variant & NOT_FIRST) or not (y_is_number or variant & NOT_SECOND)
     )
