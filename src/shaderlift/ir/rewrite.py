@@ -25,6 +25,7 @@ class Rewriter:
         self.b: Final = Builder(shader, old.size, old.name) if into is None else into
         self.copies = vec[i64]([0] * old.size)
         self.carriers = vec[i64]()  # The variables that take the operands of phis across an edge.
+        self.refolds = True  # A pass whose new code uncovers nothing to fold is quicker without.
 
     def run(self) -> Function:
         old = self.old
@@ -72,6 +73,8 @@ class Rewriter:
         """The op unchanged, on its new operands."""
         old = self.old
         op, count = old.op(v), old.count(v)
+        if not self.refolds and op != ops.EXTRACT:
+            return self._transcribe(v, count)
         if count > 3 or op == ops.CALL:
             operands = self.operands(v)
             if op == ops.BFI:
@@ -81,6 +84,17 @@ class Rewriter:
         y = self.operand(v, 1) if count > 1 else i64(-1)
         z = self.operand(v, 2) if count > 2 else i64(-1)
         return self.b.build(op, old.type(v), x, y, z, old.imm(v), old.detail(v), old.ones(v))
+
+    def _transcribe(self, v: Value, count: i64) -> Value:
+        old, b, copies = self.old, self.b, self.copies
+        if not b.reachable:
+            return b.zero(old.type(v))
+        first, at = old.first(v), b.fn.operand_count
+        new = b.last_placed = b.fn.add(old.head(v), old.imm(v), count, b.scope | b.origin << 32, old.ones(v))
+        for position in range(count):
+            operand = old.operands[first + position]
+            b.fn.operands[at + position] = copies[operand] or self.new(operand)
+        return new
 
     def inline(self, call: Value) -> Value:
         """In place of a CALL, the routine's body, rewritten like the rest."""

@@ -68,6 +68,7 @@ class _Lowering(Rewriter):
     def __init__(self, shader: Shader, old: Function, job: Job) -> None:
         super().__init__(shader, old)
         self.job: Final = job
+        self.refolds = False
         self.uses_lock = False
 
     def rewrite(self, v: Value) -> Value:

@@ -373,20 +373,30 @@ class FlowBuilder(ValueBuilder):
         self._restore(exits[0] if self.reachable else construct.entry)
         if not marker or not self.reachable:
             return
-        fn = self.fn
-        phis = vec[i64]()
-        last = exits[-1]
-        for variable in range(len(self.current)):
-            v = self.current[variable]
-            same = _held(last, variable) == v
-            for edge in range(1, len(exits) - 1):
+        fn, current, last, opener = self.fn, self.current, exits[-1], construct.opener
+        edges: i64 = len(exits)
+        phis = vec[i64](capacity=16)
+        place = self.scope | self.origin << 32
+        for variable in range(len(current)):
+            v, other = current[variable], _held(last, variable)
+            same = other == v
+            for edge in range(1, edges - 1):
                 same = same and _held(exits[edge], variable) == v
-            if same and v < construct.opener:
+            if same and v < opener:
                 continue
-            v = self._merged(exits, variable, marker)
-            self.current[variable] = v
-            if v > marker and fn.op(v) == PHI and fn.imm(v) == marker:
-                phis = append(phis, v)
+            if edges == 2 and not self.loops and v >= 0 and other >= 0:  # By far the commonest case.
+                v = self._forwarded(v) if v else self.zero(self.variable_types[variable])
+                other = self._forwarded(other) if other else self.zero(self.variable_types[variable])
+            if edges == 2 and v > 0 and other > 0 and v != other and fn.op(v) != NOP and fn.op(other) != NOP:
+                at = fn.operand_count
+                phi = fn.add(PHI | _phi_type(fn, other) << 8, marker, 2, place, fn.ones(v) | fn.ones(other))
+                fn.operands[at] = v
+                fn.operands[at + 1] = other
+            else:
+                phi = self._merged(exits, variable, marker)
+            current[variable] = phi
+            if phi > marker and fn.op(phi) == PHI and fn.imm(phi) == marker:
+                phis = append(phis, phi)
         if len(phis):
             self._own(marker, phis)
 

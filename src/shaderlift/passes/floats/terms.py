@@ -10,6 +10,7 @@ from mypy_extensions import i64
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
+from shaderlift.ir.stock import stock_routine
 
 SIGN: Final = 0x80000000
 
@@ -351,12 +352,12 @@ def call_real(name: str, body: RealBody, operands: list[Real], mode: i64 = 0, ou
     """Calls `body(operands, mode)` as a routine, which a shader gets once."""
     b = operands[0].b
     name = _routine_name(name, 32 * operands[0].format.words, mode)
-    routine = b.shader.routine(name)
-    if routine is None:
-        inner = Builder(b.shader, name=name)
-        kind = ops.F32 if operands[0].format is SINGLE else ops.F64
-        routine = inner.finish_routine([body([Real(inner, inner.parameter(kind)) for _ in operands], mode).v])
-        routine.outlined = outlined
+    kind = ops.F32 if operands[0].format is SINGLE else ops.F64
+
+    def build(inner: Builder) -> list[Value]:
+        return [body([Real(inner, inner.parameter(kind)) for _ in operands], mode).v]
+
+    routine = stock_routine(b.shader, name, build, outlined)
     return Real(b, b.call(routine, [operand.v for operand in operands])[0])
 
 
@@ -367,12 +368,12 @@ def call_wide(name: str, body: WideBody, operands: list[Wide], rounding: i64) ->
     """
     b = operands[0].top.b
     name = _routine_name(name, operands[0].size, 0) + ("_directed" if rounding else "")
-    routine = b.shader.routine(name)
-    if routine is None:
-        inner = Builder(b.shader, 256, name)
+
+    def build(inner: Builder) -> list[Value]:
         parameters = [Wide([Word(inner, inner.parameter(ops.U32)) for _ in operand.words]) for operand in operands]
         result = body(parameters, Word(inner, inner.parameter(ops.U32) if rounding else ops.ZERO))
-        routine = inner.finish_routine([word.v for word in result.words])
-        routine.outlined = True
+        return [word.v for word in result.words]
+
+    routine = stock_routine(b.shader, name, build, True)
     arguments = [word.v for operand in operands for word in operand.words]
     return Wide([Word(b, v) for v in b.call(routine, arguments + [b.const(rounding)] if rounding else arguments)])

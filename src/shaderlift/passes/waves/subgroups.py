@@ -19,6 +19,7 @@ class NativeWaves(LaneRewriter):
 
     def __init__(self, shader: Shader, old: Function, lanes: i64) -> None:
         super().__init__(shader, old, lanes)
+        self.refolds = lanes == 1
         self.by_derivatives = lanes < 4 and shader.stage == "ps"
         if self.by_derivatives:
             self.lanes = 1

@@ -18,6 +18,7 @@ from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import BOOL, F32, F64, FALSE, FEQ, FLT, ROUNDING, U32, ZERO
 from shaderlift.ir.resources import TABLE
+from shaderlift.ir.stock import stock_routine
 
 _SIGN: Final = 0x80000000
 _TWO_OVER_PI_BITS: Final = 1201
@@ -70,13 +71,12 @@ def _call(
     kind: i64 = F64 if wave.fn.type(operands[0]) == F64 else F32
     mode = wave.mode64 if kind == F64 else wave.mode32
     name = f"{name}_f{64 if kind == F64 else 32}_mode{mode}"
-    routine = wave.shader.routine(name)
-    if routine is None:
-        b = Builder(wave.shader, name=name)
-        types = [wave.fn.type(operand) for operand in operands]
-        parameters = [b.parameter(type if type in (BOOL, F64) else U32) for type in types]
-        routine = b.finish_routine(body(_Floats(b, kind, mode), parameters))
-    return wave.b.call(routine, operands)
+    types = [wave.fn.type(operand) for operand in operands]
+
+    def build(b: Builder) -> list[Value]:
+        return body(_Floats(b, kind, mode), [b.parameter(type if type in (BOOL, F64) else U32) for type in types])
+
+    return wave.b.call(stock_routine(wave.shader, name, build, False), operands)
 
 
 def _scaled_by_power(floats: _Floats, operands: list[Value]) -> list[Value]:
