@@ -5,9 +5,9 @@ made once, since drivers also remember what they compiled earlier in a process.
 """
 
 import argparse
+import gc
 import os
 import statistics
-import time
 from functools import partial
 from pathlib import Path
 
@@ -33,9 +33,9 @@ def vkd3d_module(code: bytes) -> bytes:
 def seconds(device: VulkanDevice, work: Pass) -> tuple[float, float]:
     """To create the pipeline, and to create it and run it once."""
     device.logical_device([work])
-    start = time.perf_counter()
+    start = device.clock()
     timing = device.run([work], []).timings[0]
-    return timing.pipeline, time.perf_counter() - start
+    return timing.pipeline, device.clock() - start
 
 
 def measure(folder: Path, device: VulkanDevice, ours_first: bool) -> tuple[float, ...]:
@@ -58,6 +58,7 @@ def main() -> None:
     # These do what SPIR-V leaves undefined, and vkd3d's modules of them can crash a driver.
     folders = [folder for folder in folders if "spec" not in tags(folder)]
     os.environ.update(MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0")
+    gc.disable()  # One collection takes longer than most pipelines.
     device = VulkanDevice()
     device.probed_fields()  # Also starts the driver's compiler.
     rows = {}

@@ -16,6 +16,9 @@ _SCALE: Final = 64  # Small numbers are worked on times 2 to this power.
 
 
 def flushed(x: Real) -> Real:
+    if x.format is SINGLE:  # The same without the terms, as some shaders have this at every other op.
+        b = x.b
+        return Real(b, b.select(b.ieq(b.masked(x.v, SINGLE.exponent_mask), ops.ZERO), b.masked(x.v, SIGN), x.v))
     return x.unless(_is_tiny(x), x.constant(x.top() & SIGN))
 
 

@@ -107,6 +107,8 @@ class ModeLowering(Rewriter):
     def _with_mode(self, v: Value, form: Format) -> Value:
         old, grains = self.old, self.grains
         op, mode = old.op(v), old.detail(v)
+        if mode == ops.KEEP and self.plan.keeps and self.plan.fused and form is SINGLE:
+            return self.copy(v)
         reads_denormals = op != ops.NARROW and not grains.operands_are_normal(v, form)
         gives_denormals = op != ops.WIDEN and old.type(v) != ops.BOOL and not grains.is_coarse(v, form)
         if ops.FMIN <= op <= ops.FSAT:
@@ -116,7 +118,7 @@ class ModeLowering(Rewriter):
         keep = keeps and self.plan.emulates(op, form) and (reads_denormals or gives_denormals)
         replaced = keep or mode & ops.ROUNDING != 0 or self._needs_fusing(op, mode)
         flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not self.plan.flushes or self.uneven[v] != 0)
-        if not replaced and not flush:
+        if not replaced and not (flush and (reads_denormals or gives_denormals)):
             return self.copy(v)
         operands = self._reals(v)
         if flush and reads_denormals:

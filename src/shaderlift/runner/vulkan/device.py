@@ -71,6 +71,8 @@ class VulkanDevice:
 
     def __init__(self, validate: bool = False) -> None:
         self.adapter = Adapter(validate)
+        self.clock = time.process_time if self.adapter.is_software else time.perf_counter
+        """What pipeline creation is timed by. A software device shares its cores, so other work is left out."""
         self._probed: dict[str, object] = {}
 
     def stated_fields(self) -> dict[str, object]:
@@ -110,9 +112,9 @@ class VulkanDevice:
         for work in passes:
             modules = share_layout(work.modules)
             bound = bind(scope, resources, modules)
-            start = time.perf_counter()
+            start = self.clock()
             pipeline = create_pipeline(self.adapter, scope, work, modules, bound.layout)
-            timings.append(Timing(time.perf_counter() - start))
+            timings.append(Timing(self.clock() - start))
             self.adapter.check()
             recorder.record(work, pipeline, bound)
             recorder.barrier()
