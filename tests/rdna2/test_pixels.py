@@ -37,6 +37,12 @@ WITH_BARYCENTRICS = {
         0x22,
         np.concatenate([PERSPECTIVE[..., 1:], LINEAR[..., 1:]], -1),
     ),
+    "weights at the sample and the centroid": (
+        "v_mov_b32 v20, v0; v_mov_b32 v21, v3; v_mov_b32 v22, v4; v_mov_b32 v23, v7;",
+        [0],
+        0x47,
+        everywhere(PERSPECTIVE[..., 1], PERSPECTIVE[..., 2], PERSPECTIVE[..., 1], LINEAR[..., 2]),
+    ),
     "differences": (
         "v_interp_mov_f32 v20, p0, attr0.x; v_interp_mov_f32 v21, p10, attr0.x; v_interp_mov_f32 v22, p20, attr0.x;"
         + interpolate(23, 0),

@@ -22,6 +22,9 @@ except OSError:
 ffi: Any = vk.ffi
 NULL: Any = ffi.NULL
 
+# The package gives this one the number of its extension's properties.
+_STRUCTURE_TYPES = {"VkPhysicalDeviceFragmentShaderBarycentricFeaturesKHR": 1000203000}
+
 
 def constant(prefix: str, word: str) -> int:
     """The value of `VK_<prefix>_<WORD>`."""
@@ -34,7 +37,7 @@ def constant(prefix: str, word: str) -> int:
 @cache
 def _layout(name: str) -> tuple[dict[str, Any], dict[str, int]]:
     fields = {field: member.type for field, member in ffi.typeof(name).fields}
-    return fields, {"sType": getattr(vk, name)().sType} if "sType" in fields else {}
+    return fields, {"sType": _STRUCTURE_TYPES.get(name) or getattr(vk, name)().sType} if "sType" in fields else {}
 
 
 class Scope:
