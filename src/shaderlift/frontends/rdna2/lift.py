@@ -44,7 +44,7 @@ def lift(code: bytes, job: Job) -> Shader:
     placeholders = Placeholders(
         uniform, 1 << p.IMAGE_SAMPLE | 1 << p.IMAGE_GATHER | 1 << p.IMAGE_LOD, p.LOD, p.GRADIENT_X
     )
-    simplify_masks(shader, placeholders, len(program.blocks) > 1)
+    simplify_masks(shader, placeholders, guest.solo and len(program.blocks) > 1)
     resolve(shader, guest)
     return shader
 

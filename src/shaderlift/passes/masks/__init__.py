@@ -8,24 +8,38 @@ to a lane that the wave takes another way, and `rewrite` makes the program. What
 from shaderlift.ir import ops
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.shader import Shader
+from shaderlift.passes.masks.awake import analyse
 from shaderlift.passes.masks.facts import Facts, Placeholders
+from shaderlift.passes.masks.rewrite import LaneRewriter
 
 __all__ = ["Placeholders", "do_without_idle_lanes", "simplify_masks"]
 
 
-def simplify_masks(shader: Shader, placeholders: Placeholders, has_branches: bool) -> None:
-    """Also lowers the front end's two forms: READ_FIRST among the lanes of a mask, and LANE_BIT of FIRST_LANE."""
-    has_wave_ops = liveness(shader, shader.main).traits & ops.ON_WAVE != 0
-    if not has_wave_ops and not has_branches:
-        return
-    from shaderlift.passes.masks.awake import analyse
-    from shaderlift.passes.masks.rewrite import LaneRewriter
+def simplify_masks(shader: Shader, placeholders: Placeholders, lanes_branch: bool) -> None:
+    """Also lowers the front end's two forms: READ_FIRST among the lanes of a mask, and LANE_BIT of FIRST_LANE.
 
-    facts = Facts(shader, placeholders)
-    if not analyse(facts):
-        facts.give_up()
-    if has_wave_ops or facts.has_decisions():
-        LaneRewriter(shader, facts).run()
+    `lanes_branch` says that the code branches on masks with no vote, as a wave of one lane does.
+    """
+    if _has_masks(shader, lanes_branch):
+        facts = Facts(shader, placeholders)
+        if not analyse(facts):
+            facts.give_up()
+        if facts.has_decisions():
+            LaneRewriter(shader, facts).run()
+
+
+def _has_masks(shader: Shader, lanes_branch: bool) -> bool:
+    fn, uses = shader.main, liveness(shader, shader.main).uses
+    for v in range(fn.size):
+        if uses[v]:
+            op = fn.op(v)
+            if op == ops.VOTE_ANY or op == ops.READ_FIRST or op == ops.BALLOT or op == ops.LANE_BIT:
+                return True
+            if (op == ops.PHI and fn.type(v) == ops.BOOL) or (op == ops.IF and lanes_branch):
+                return True
+            if op == ops.LANE_ID and shader.stage != "cs":
+                return True
+    return False
 
 
 def do_without_idle_lanes(shader: Shader) -> None:

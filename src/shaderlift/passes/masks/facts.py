@@ -80,6 +80,12 @@ class Facts:
         for v in range(self.fn.size):
             if self.choices[v] or self.known[v]:
                 return True
+            op = self.fn.op(v)
+            if op >= ops.LANE_ID and self.uses[v]:
+                if op == ops.LANE_BIT or self.is_masked_read(v) or self.is_unneeded(v):
+                    return True
+                if op == ops.VOTE_ANY and not self.verdicts[v] & KEPT:
+                    return True
         return False
 
     def rule(self, v: Value, verdict: i64) -> None:
