@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from shaderlift.reflection import Binding
 from shaderlift.runner.errors import CaseError
+from shaderlift.runner.formats import parse_format
 from shaderlift.runner.work import Buffer, BufferView, Combined, Image, ImageView, Item, Sampler
 
 _ZERO_FORMATS = {"float": "R32G32B32A32_SFLOAT", "sint": "R32G32B32A32_SINT", "uint": "R32G32B32A32_UINT"}
@@ -40,15 +41,19 @@ def buffer_view(view: BufferView, binding: Binding) -> BufferView:
 
 
 def fits(image: Image, binding: Binding) -> bool:
-    """Whether a view of the declared type can be made of the image."""
+    """Whether a view of the declared type and format can be made of the image."""
     wanted, own = ("2d" if kind.startswith("cube") else kind[:2] for kind in (binding.view, image.type))
     cubic = image.size[0] == image.size[1] and image.layers % 6 == 0
+    if parse_format(declared_format(binding) or image.format).size != parse_format(image.format).size:
+        return False
     return wanted == own and ("ms" in binding.view) == (image.samples > 1) and (cubic or "cube" not in binding.view)
 
 
 def image_view(image: Image, binding: Binding) -> ImageView:
     if not fits(image, binding):
-        raise CaseError(f"{binding.slot} is used as a {binding.view} texture, and {image.name!r} is {image.type}")
+        texels = f" of {declared_format(binding)}" if declared_format(binding) else ""
+        found = f"{image.name!r} is {image.type} {image.format}"
+        raise CaseError(f"{binding.slot} is used as a {binding.view} texture{texels}, and {found}")
     levels = 1 if binding.descriptor == "storage_image" else None
     return ImageView(image, binding.view.replace("ms", ""), declared_format(binding), levels=levels)
 

@@ -14,13 +14,14 @@ _HALVES = ("shaderFloat16", "storageBuffer16BitAccess", "shaderRoundingModeRTEFl
 
 def stated_fields(adapter: Adapter) -> dict[str, object]:
     has, about = adapter.has, adapter.properties
+    samplers = about["maxPerStageDescriptorSamplers"]
     waves = all(has(f"VK_SUBGROUP_FEATURE_{kind}_BIT") for kind in ("BASIC", "VOTE", "BALLOT", "SHUFFLE"))
     return {
         "target": "spirv",
         "subgroup": about["subgroupSize"] if waves else 1,
         "subgroup_stages": [stage for stage, bit in STAGES.items() if waves and about["subgroupSupportedStages"] & bit],
         "sbuf_align": about["minStorageBufferOffsetAlignment"],
-        "array_length": min(32, about["maxPerStageDescriptorSamplers"] // 2),
+        **({} if has("runtimeDescriptorArray") and samplers >= 1024 else {"array_length": min(32, samplers // 2)}),
         "uniform_buffers": min(32, about["maxPerStageDescriptorUniformBuffers"]) // 2,
         "storage_buffers": min(255, about["maxPerStageDescriptorStorageBuffers"]),
         "denormals": [width for width in (16, 32, 64) if has(f"shaderDenormPreserveFloat{width}")],
