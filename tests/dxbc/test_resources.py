@@ -52,6 +52,13 @@ def test_a_write_past_shared_memory_vanishes(on):
     assert evaluate(code, [4, 1], declarations=declarations, on=on) == [1, 3, 2, 0]
 
 
+@pytest.mark.parametrize(("threads", "checked"), [(64, False), (65, True)])
+def test_shared_memory_is_checked_only_if_a_thread_can_leave_it(threads, checked):
+    text = f"""cs_5_0; dcl_tgsm_structured g0, 4, 64; dcl_thread_group {threads}, 1, 1; dcl_temps 1
+        xor r0.x, vThreadIDInGroupFlattened, l(5); store_structured g0.x, r0.x, l(0), vThreadIDInGroup.x"""
+    assert ("OpULessThan" in spirv_text(shaderlift.translate(assemble(text)).output)) == checked
+
+
 def test_buffer_addresses_do_not_wrap(host):
     code = """ld_structured r0.x, r1.x, l(0), t0.xxxx; ld_structured r0.y, r1.y, l(4), t0.yyyy
         ld_raw r0.zw, r1.z, t1.xxxy"""

@@ -142,10 +142,11 @@ class StageRegisters:
         phase = self.phase.opcode
         if stage == tk.COMPUTE:
             if kind == tk.THREAD_INDEX_IN_GROUP:
-                return b.builtin(ports.LOCAL_INDEX)
-            if tk.THREAD_ID <= kind <= tk.THREAD_ID_IN_GROUP:
-                builtin = ports.GLOBAL_ID if kind == tk.THREAD_ID else ports.LOCAL_ID
-                builtin = ports.WORKGROUP_ID if kind == tk.THREAD_GROUP_ID else builtin
+                return self._below(ports.LOCAL_INDEX, 0, b.shader.threads())
+            if kind == tk.THREAD_ID_IN_GROUP:
+                return self._below(ports.LOCAL_ID, component, b.shader.workgroup[component]) if component < 3 else ZERO
+            if kind == tk.THREAD_ID or kind == tk.THREAD_GROUP_ID:
+                builtin = ports.GLOBAL_ID if kind == tk.THREAD_ID else ports.WORKGROUP_ID
                 return b.builtin(builtin, component) if component < 3 else ZERO
         elif kind == tk.PRIMITIVE_ID and stage != tk.VERTEX:
             return b.builtin(ports.PRIMITIVE_ID)
@@ -162,6 +163,15 @@ class StageRegisters:
         elif phase >= op.HS_FORK_PHASE and (kind == tk.FORK_INSTANCE_ID or kind == tk.JOIN_INSTANCE_ID):
             return b.const(self.instance)
         raise self.program.refuse(f"{REGISTER_NAMES[kind]} cannot be read here")
+
+    def _below(self, builtin: i64, component: i64, bound: i64) -> Value:
+        """A built-in with its known bits, which settle most bounds checks on shared memory."""
+        ones: i64 = 0
+        while ones < bound - 1:
+            ones = 2 * ones + 1
+        if ones == 0:
+            return ZERO
+        return self.b.emit(ops.LOAD_INPUT, ops.U32, NONE, -1, -1, self.b.shader.builtin(builtin).index, component, ones)
 
     def pass_control_point_through(self) -> None:
         vertex = self.b.builtin(ports.INVOCATION_ID)
