@@ -1,5 +1,7 @@
 """Pipeline state that the job folds into a shader."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,9 @@ from nvidia_stages.shaders import (
     words,
 )
 from shaderlift import TranslationError
+from shaderlift.runner.loading import load_case
+from shaderlift.runner.running import execute, prepare
+from support.devices import device
 
 V = (Y + 0.5) / 4
 COLOUR = load(0, 1.0, 2.0, 3.0, 4.0)
@@ -40,9 +45,10 @@ COLOUR = load(0, 1.0, 2.0, 3.0, 4.0)
         ("always", [1, 1, 1, 1]),
     ],
 )
-def test_the_alpha_test_on_0_1_2_and_nan(compare, kept):
+@pytest.mark.parametrize("on", ["vulkan", "opengl"])
+def test_the_alpha_test_on_0_1_2_and_nan(compare, kept, on):
     source = load(0, 1.0) + "I2F.F32.S32 R3, R18; ISETP.EQ.AND P0, PT, R18, 0x3, PT; @P0 MOV32I R3, 0x7fc00000"
-    same(paint(source, fields={"alpha_test": {"compare": compare, "ref": 1}})[..., 0] == 1, kept)
+    same(paint(source, fields={"alpha_test": {"compare": compare, "ref": 1}}, on=on)[..., 0] == 1, kept)
 
 
 def test_bgra_swaps_only_the_targets_named_and_after_the_alpha_test():
@@ -72,6 +78,24 @@ def test_flip_y_turns_the_picture_and_not_what_the_shader_reads_back():
 def test_a_depth_range_of_minus_1_to_1(again):
     jobs = [vertex(again, depth_range="minus_one_to_one"), fragment("IPA.PASS R0, a[0x78], RZ")]
     close(render(jobs, mesh=triangle(w=(2, 2, 2), z=-0.5))["colour"][..., 0], 0.25)
+
+
+@pytest.mark.parametrize("on", ["vulkan", "opengl"])
+@pytest.mark.parametrize("name", ["dxbc/skinning", "rdna2/g_vs_strip"])
+def test_other_guests_take_the_same_state(name, on):
+    def picture(**fields):
+        case = load_case(Path(__file__).parents[1] / "cases" / name / "case.json", fields)
+        colours = execute(case, prepare(case, device(on)), device(on))[case.draw.targets[0].image.name]
+        return np.frombuffer(colours, np.float32).reshape(*case.draw.size[::-1], 4)
+
+    plain, empty = picture(), picture(alpha_test={"compare": "never", "ref": 0})
+    drawn = (plain != empty).any(-1, keepdims=True)
+    assert drawn.any()
+    same(picture(bgra=[0]), np.where(drawn, plain[..., [2, 1, 0, 3]], empty))
+    close(picture(flip_y=True), plain[::-1], 1e-3)
+    highest = float(plain[drawn[..., 0], 3].max())
+    kept = picture(alpha_test={"compare": "equal", "ref": highest})
+    assert set(kept[(kept != empty).any(-1), 3]) == {highest}
 
 
 def capture(jobs, *sizes):

@@ -130,7 +130,7 @@ def test_a_handle_that_a_loop_computes_goes_to_the_pools():
 @pytest.mark.parametrize("index", [0, 1])
 def test_a_handle_at_a_computed_offset_is_an_array(index):
     source = f"MOV R6, c[0x3][0x0]; SHL R6, R6, 0x3; LDC R4, c[0x2][R6+0x180]; LOP.OR R4, R4, c[0x2][0x570]; {SAMPLE}"
-    reflection = translate(fragment(source)).reflection
+    reflection = translate(fragment(source, array_length=32)).reflection
     (entry,) = reflection.textures
     assert (entry.cbuf_slot, entry.handle, entry.array, entry.separate) == (PAIR[0], PAIR[1] - 6, 32, False)
     assert [bank.slot for bank in reflection.cbufs] == [3]
@@ -148,6 +148,46 @@ def test_a_handle_at_a_computed_offset_is_an_array(index):
 )
 def test_an_array_may_be_indexed_downward_or_by_a_running_offset(source):
     same(paint(source, {"c3": np.array([1], np.uint32)}, SEPARATE, SAMPLERS), A)
+
+
+def indexed(place):
+    return f"MOV R6, c[0x3][0x0]; SHL R6, R6, 0x3; LDC R4, {place}\n"
+
+
+@pytest.mark.parametrize(
+    ("on", "slot", "fields"),
+    [
+        ("vulkan", 3, {"array_length": None}),
+        ("vulkan", 3, {"array_length": 32, "tex": {3: "2d", 100: "2d"}}),
+        ("opengl", 98, {"tex": {98: "2d", 100: "2d"}}),
+    ],
+)
+def test_an_index_reaches_any_separate_texture(on, slot, fields):
+    source = indexed(f"c[0x2][R6+{0x168 + 8 * slot:#x}]") + JOIN + SAMPLE
+    far, index = texture("c2+0x488", B, sampler=None), np.array([100 - slot], np.uint32)
+    same(paint(source, {"c3": index}, [*SEPARATE, far], SAMPLERS, on=on, overrides=fields), B)
+
+
+def test_on_opengl_an_array_has_only_the_slots_of_its_type():
+    tex = {1: "3d", 20: "2d", 22: "2d_depth", 23: "cube"}
+    reflection = translate(fragment(indexed("c[0x2][R6+0xc8]") + SAMPLE, target="glsl", tex=tex)).reflection
+    assert [(entry.handle, entry.array) for entry in reflection.textures] == [(0xC0 // 4, 3)]
+    assert reflection.tex_queried == list(range(32))
+
+
+def test_a_short_array_still_has_room_after_its_first_handle():
+    source, textures = indexed("c[0x2][R6+0xc0]") + SAMPLE, [texture("c2+0xc0", A), texture("c2+0xd8", B)]
+    same(paint(source, {"c3": np.array([3], np.uint32)}, textures, NEAREST, overrides={"array_length": 16}), B)
+
+
+def test_handles_in_a_uniform_buffer_index_pools_of_any_size():
+    source = indexed("c[0x4][R6]") + SAMPLE
+    assert [(entry.handle, entry.array) for entry in translate(fragment(source)).reflection.textures] == [
+        (4 << 28, 0)
+    ] * 2
+    textures = [texture(f"c9+{4 * index:#x}", A if index < 39 else B) for index in range(40)]
+    banks = {"c3": np.array([50], np.uint32), "c4": np.full(128, 40 | 1 << 20, np.uint32)}
+    same(paint(source, banks, textures, NEAREST, overrides={"array_length": None}), B)
 
 
 def test_each_pixel_may_index_its_own_element():

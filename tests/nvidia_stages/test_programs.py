@@ -7,7 +7,7 @@ import pytest
 
 import shaderlift
 from maxwell.assembler import assemble
-from nvidia_stages.shaders import header, job, load, render, same, translate, vertex
+from nvidia_stages.shaders import compute, header, job, load, render, same, translate, vertex
 from shaderlift import TranslationError
 
 
@@ -67,3 +67,18 @@ EXIT = assemble("EXIT")
 def test_a_bad_wrapping_is_refused_with_its_cause(code, cause):
     with pytest.raises(TranslationError, match=cause):
         shaderlift.translate(code)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "STL.64 [0x0], R2; STL.64 [0x8], R2; LDL R0, [R8]",
+        "STL [R8], R3; IADD R8, R8, 0x1000; STL [R8], R2; LDL R0, [0xc]",
+    ],
+)
+def test_local_memory_is_bounded_by_its_loads_or_by_its_stores(source):
+    source = "MOV R8, c[0x3][0x0]; MOV R2, 0x5; MOV R3, 0x7\n" + source
+    assert compute(source, buffers=[{"name": "c3", "bind": "c3", "file": bytes([12, 0, 0, 0])}])["out"][0] == 7
+    result = translate(job("ps", source, target="glsl"))
+    assert result.reflection.notes == []
+    assert b"local[8];" in result.output

@@ -69,7 +69,7 @@ def test_the_result_of_a_shader_as_a_game_has_it():
         "images": [{"type": 3, "cbuf_slot": -1, "handle": 0x4A, "flags": 7, **common}],
         "uses_frag_coord": True,
         "frag_out_map": 15,
-        "tex_queried": [],
+        "tex_queried": [3, 5],
         "img_queried": [1],
     }
     spirv_val(translation.output)
@@ -165,6 +165,14 @@ def test_an_integer_texture_is_listed_since_the_module_depends_on_it():
         data[0, 0],
     )
     assert result(job("ps", source), tex=tex)["tex_queried"] == [3]
+
+
+def test_every_slot_that_could_change_the_module_is_listed():
+    sample = job("ps", "TEX R0, RZ, 0xe, 2D, 0xf")
+    assert result(sample)["tex_queried"] == [3]
+    assert result(sample, xlate_layout=True, tex={3: "2d"})["tex_queried"] == []
+    assert result(sample, xlate_layout=True, tex={3: {"type": "2d", "fmt": "R8Uint"}})["tex_queried"] == [3]
+    assert result(job("ps", SIZE), xlate_layout=True)["img_queried"] == [3]
 
 
 def test_img_gives_a_converting_store_its_type_and_a_size_query_its_shape():

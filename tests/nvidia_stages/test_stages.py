@@ -103,6 +103,12 @@ def test_samples():
     close(paint(own, samples=4)[..., :2], [1.5, np.mean(np.square([-512, 1536, -1536, 512]))])
 
 
+def test_the_centroid_of_code_that_runs_for_each_sample_is_that_sample():
+    source = """PIXLD.MY_INDEX R8, [RZ]; IPA.CENTROID R0, a[0x80], R20
+    ISETP.NE.AND P0, PT, R8, 0x2, PT; @P0 MOV R0, RZ"""
+    close(paint(source, samples=4, **unclipped(triangle()))[..., 0], (X + 0.125) / 16)
+
+
 def test_the_sample_mask_and_the_depth_follow_the_colours():
     head = {"fields": {608: 1, 609: 1}}
     source = load(0, 3.0) + load(4, 0b0101, 0.25)

@@ -52,6 +52,12 @@ def test_converted_loads_of_each_dimension(dimension, kind, shape):
     same(out.view(np.float32), data[place[::-1]])
 
 
+def test_a_raw_load_sees_a_converted_store_to_the_same_image():
+    raw = "SULD.D.2D.IGN R{}, [RZ], 0x48\n"
+    source = raw.format(0) + load(8, 7) + "SUST.P.2D.R.IGN [RZ], R8, 0x48\n" + raw.format(1)
+    same(run(source, img={0: {"fmt": "R32Uint"}})[0][:2], [100, 7])
+
+
 def test_a_converted_access_packs_the_channels_of_its_mask():
     source = load(8, 1, 0) + "SULD.P.2D.GA.IGN R0, [R8], 0x48; SUST.P.2D.RG.IGN [RZ], R0, 0x48"
     out, after = run(source, texels(2, 2), "R32G32B32A32_SFLOAT")

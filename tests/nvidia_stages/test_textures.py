@@ -177,7 +177,7 @@ def test_a_quad_keeps_its_derivatives_when_a_predicate_splits_it():
     same(paint(source, {}, [TEXTURES["2D"]], NEAREST), np.where(((X ^ Y) & 1)[..., None], LEVELS[1][Y % 2, X % 2], 0))
 
 
-def gradients_by_hand(shape):
+def gradients_by_hand(shape, first_moves=True):
     """What compilers make of textureGrad: coordinates in R8, a step across in R12 and a step down in R13."""
     text = ""
     for lane in range(4):
@@ -185,19 +185,21 @@ def gradients_by_hand(shape):
         steps = "FSWZADD.NDV R24, R28, R24, ZPPPZPPP; FSWZADD.NDV R25, R29, R25, ZPZPPPPP\n"
         back = "".join(f"SHFL.IDX PT, R{24 + index}, R{24 + index}, RZ, 0x1c03\n" for index in range(4) if lane)
         moves = "".join(f"MOV R{index}, R{24 + index}, {1 << lane:#x}\n" for index in range(4))
-        text += f"SAM\n{spread}{steps}TEX.NDV R24, R24, 0x8, {shape}, 0xf\n{back}RAM\n{moves}"
+        target, moves = ("R24", moves) if lane or first_moves else ("R0", "")
+        text += f"SAM\n{spread}{steps}TEX.NDV {target}, R24, 0x8, {shape}, 0xf\n{back}RAM\n{moves}"
     return text
 
 
-def test_gradients_built_across_a_quad_need_no_other_lane():
+@pytest.mark.parametrize("first_moves", [True, False])
+def test_gradients_built_across_a_quad_need_no_other_lane(first_moves):
     levels = [VOLUME, texels(2, 2, 2, first=500)]
     source = "MOV R8, c[0x3][0x0]; MOV R9, c[0x3][0x4]; MOV R10, c[0x3][0x8]; MOV R12, c[0x3][0xc]; MOV R13, R12\n"
-    source += gradients_by_hand("3D")
+    source += gradients_by_hand("3D", first_moves)
     values = np.array([0.6, 0.3, 0.8, 0.5], np.float32).view(np.uint32)
     got = compute(source, [texture("c2+0x20", levels, "3d")], NEAREST, [bank(*values)])["out"]
     same(got.view(np.float32), levels[1][1, 0, 1])
     varying = "MOV R8, R16; MOV R9, R17; MOV R10, R17; MOV R12, R16; MOV R13, R17\n"
-    text = spirv_text(translate(fragment(varying + gradients_by_hand("3D"))).output)
+    text = spirv_text(translate(fragment(varying + gradients_by_hand("3D", first_moves))).output)
     assert "GroupNonUniform" not in text
     assert text.count("OpImageSample") == 1
 

@@ -22,6 +22,11 @@ _DEKO3D_TABLES: Final = {"vs": 0x10, "hs": 0x1B0, "ds": 0x350, "gs": 0x4F0, "ps"
 _DEKO3D_IMAGES: Final = 0x80
 _DEKO3D_STORAGE: Final = 0xA0
 
+_COMBINED_SLOTS: Final = 32
+_NVN_IMAGE_SLOTS: Final = 9
+_NVN_TEXTURE_SLOTS: Final = 128
+_DEKO3D_IMAGE_SLOTS: Final = 8
+
 
 @final
 class Abi:
@@ -53,13 +58,12 @@ class Abi:
             return UNKNOWN
         return IMAGE if offset >= self._table + _DEKO3D_IMAGES else COMBINED
 
-    def array_start(self, bank: i64, offset: i64, length: i64) -> i64:
-        """Where to start so many handles that include this one. The code may index downward from it, too."""
+    def table_length(self, bank: i64, offset: i64) -> i64:
+        """The slots in the table that this handle is in; 0 if it is in none."""
         role = self.role(bank, offset)
-        before = self.slot(bank, offset) if role != UNKNOWN else offset // self.handle_stride
-        # The table of separate textures is longer than an array, and other banks have no table.
-        most = length // 4 if role in (TEXTURE, UNKNOWN) and before > length // 4 else length - 1
-        return offset - self.handle_stride * max(min(before, most), 0)
+        if role == IMAGE:
+            return _NVN_IMAGE_SLOTS if self.is_nvn else _DEKO3D_IMAGE_SLOTS
+        return _COMBINED_SLOTS if role == COMBINED else _NVN_TEXTURE_SLOTS if role == TEXTURE else i64(0)
 
     def slot(self, bank: i64, offset: i64) -> i64:
         """The key in the job's `tex` or `img` for the handle in that word, or -1."""

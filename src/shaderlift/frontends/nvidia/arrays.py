@@ -92,13 +92,17 @@ class Arrays:
             raise TranslationError(f"an access past the {memory.words * 4} bytes of shared memory", self.b.origin)
         return self.b.umin(word_index(self.b, address), self.b.const(memory.words - ((size + 3) >> 2)))
 
-    def local_word(self, address: Value, size: i64) -> Value:
+    def local_word(self, address: Value, size: i64, stores: bool) -> Value:
         """Likewise. An access past the end goes to spare words, where it harms nothing."""
         memory = self.local()
         limit = self.program.local_bytes
         end = upper_bound(self.b.fn, address) + size
         if limit == 0:
             limit = MAX_LOCAL_BYTES
+            if stores:
+                self.program.local_stored = max(self.program.local_stored, end)
+            else:
+                self.program.local_loaded = max(self.program.local_loaded, end)
             if end > limit:
                 self.b.shader.note(
                     f"no `local_memory` size was given and the code sets no bound: assumed {limit} bytes"

@@ -29,6 +29,7 @@ WRITTEN: Final = 4
 COHERENT: Final = 8
 
 UNKNOWN_FORMAT: Final = "Unknown"
+_WORD_MASK: Final = 0x3FFF  # The texture's word in the reflection's `handle`.
 
 _SHAPES: Final = {
     "1d": DIM_1D,
@@ -84,6 +85,7 @@ class Descriptors:
         self._only_queried: Final[list[Resource]] = []
         self._assumed_shapes: Final[list[tuple[i64, i64]]] = []
         self._samplers: Resource | None = None
+        self._images: i64 = 0
 
     def texture(self, handle: Handle, shape: i64, compare: bool) -> Resource:
         """For an instruction that states the texture's shape."""
@@ -137,8 +139,8 @@ class Descriptors:
                 shape = likely
                 self._note_default(handle, "img" if image else "tex", _name_of(likely))
             self._assumed_shapes.append((handle.texture_key(), shape))
-        if image and shape & DIMENSION == DIM_CUBE:
-            shape = DIM_2D | LAYERED  # As surface instructions see it.
+        if image:
+            shape = _as_surface(shape)
         for known in self._known(handle):
             if shape_of(known) == shape:
                 return known
@@ -173,9 +175,10 @@ class Descriptors:
         if handle.kind == POOL:
             index = b.masked(load, TEXTURE_MASK)
         else:
-            word = b.offset(b.iadd(b.shl(b.fn.arg(load, 1), b.const(2)), b.fn.arg(load, 2)), -self._first_word(handle))
+            first = resource.handle & _WORD_MASK
+            word = b.offset(b.iadd(b.shl(b.fn.arg(load, 1), b.const(2)), b.fn.arg(load, 2)), -first)
             index = b.shr(word, b.const(self.program.abi.handle_stride >> 3))
-        return b.umin(index, b.const(resource.array - 1))
+        return self._within(index, resource)
 
     def sampler(self, handle: Handle) -> Resource | None:
         """The pool of samplers, for a handle that needs it."""
@@ -192,7 +195,23 @@ class Descriptors:
             return NONE
         if not is_uniform(b.fn, handle.dynamic, 8):
             samplers.non_uniform = True
-        return b.umin(b.shr(handle.dynamic, b.const(TEXTURE_BITS)), b.const(samplers.array - 1))
+        return self._within(b.shr(handle.dynamic, b.const(TEXTURE_BITS)), samplers)
+
+    def _within(self, index: Value, resource: Resource) -> Value:
+        """An index past a host's array may crash its device."""
+        return self.b.umin(index, self.b.const(resource.array - 1)) if resource.array else index
+
+    def needs_pool(self, handle: Handle) -> bool:
+        """Whether nothing bounds the handles that a computed offset may reach."""
+        return not self.job.array_length and not self.program.abi.table_length(handle.bank, 4 * handle.word)
+
+    def mark_aliases(self) -> None:
+        """Two descriptors may be of one image, and are if it is read raw and written with conversion."""
+        if self._images > 1:
+            images = [resource for resource in self.shader.resources if resource.kind == resources.IMAGE]
+            written = any(image.flags & WRITTEN for image in images)
+            for image in images:
+                image.aliased = written
 
     def held(self) -> bool:
         """Once the function is whole: whether the handles and shapes that were guessed are right."""
@@ -240,10 +259,12 @@ class Descriptors:
         texture.separate = handle.kind == POOL
         slot = self._slot(handle)
         if slot >= 0 and not compare:
-            self.shader.depend_on(f"tex.{slot}")
             state = self.job.tex.get(slot)
-            if state is not None and state.fmt:
+            self.shader.depend_on(f"tex.{slot}")
+            # totk_xlate's callers never give a format, and would miss their prebuilt caches if we listed the slot.
+            if not self.job.xlate_layout or (state is not None and state.fmt):
                 _include(self.shader.tex_queried, slot)
+            if state is not None and state.fmt:
                 texture.texel = number_type(state.scalar)
         return texture
 
@@ -258,30 +279,61 @@ class Descriptors:
         resource.layered = shape & LAYERED != 0
         resource.multisampled = shape & MULTISAMPLED != 0
         self._describe(resource, handle)
+        if kind == resources.IMAGE:
+            self._images += 1
         known.append(resource)
         return resource
 
     def _describe(self, resource: Resource, handle: Handle) -> None:
         resource.bank = handle.packed_banks()
-        resource.handle = handle.packed_words(self._first_word(handle))
-        if handle.dynamic:
-            resource.array = self.job.array_length
-            self.shader.note(
-                f"{resource.slot} is indexed at run time, within {resource.array} descriptors (array_length)"
-            )
+        first = handle.word
+        if handle.kind == POOL:
+            resource.array = self._stated_length(resource)
+        elif handle.dynamic:
+            before, resource.array = self._extent(resource, handle)
+            first -= before * (self.program.abi.handle_stride >> 2)
+        resource.handle = handle.packed_words(first)
         if handle.kind == POOL:
             resource.origin = {"pool": "samplers" if resource.kind == resources.SAMPLER else "textures"}
             return
-        resource.origin = {"bank": handle.bank, "offset": 4 * self._first_word(handle)}
+        resource.origin = {"bank": handle.bank, "offset": 4 * first}
         if handle.dynamic:
             resource.origin["stride"] = self.program.abi.handle_stride
         if handle.masked:
             resource.origin["masked"] = True
 
-    def _first_word(self, handle: Handle) -> i64:
-        if not handle.dynamic or handle.kind == POOL:
-            return handle.word
-        return self.program.abi.array_start(handle.bank, 4 * handle.word, self.job.array_length) >> 2
+    def _extent(self, resource: Resource, handle: Handle) -> tuple[i64, i64]:
+        """An array's descriptors before the handle's own, since an index may be negative, and in all."""
+        table, stated = self.program.abi.table_length(handle.bank, 4 * handle.word), self.job.array_length
+        own = self._slot(handle) if table else 4 * handle.word // self.program.abi.handle_stride
+        frugal = self.job.target == "glsl"  # OpenGL has few texture units, and arrays do not share them.
+        if table and (frugal or 0 < stated < table):
+            slots = [slot for slot in range(table) if self._may_serve(slot, resource)]
+            if slots:
+                first = min(slots[0], own)
+                return own - first, max(max(slots[-1], own) + 1 - first, i64(2) if frugal else stated)
+        if table and not 0 < stated < table:
+            return own, table if frugal else max(table, stated)
+        return min(own, max(stated // 4, own + stated - table if table else i64(0))), self._stated_length(resource)
+
+    def _may_serve(self, slot: i64, resource: Resource) -> bool:
+        state = self._ask(slot, resource.kind == resources.IMAGE)
+        if state is None:
+            return False
+        shape = _SHAPES[state.type]
+        return (_as_surface(shape) if resource.kind == resources.IMAGE else shape) == shape_of(resource)
+
+    def _stated_length(self, resource: Resource) -> i64:
+        length = self.job.array_length
+        if length:
+            self.shader.note(f"assumed that {resource.slot} is indexed within {length} descriptors (array_length)")
+        return length
+
+    def _ask(self, slot: i64, image: bool) -> TextureState | None:
+        """Callers key their caches on the slots that were asked about, whatever the answer."""
+        _include(self.shader.img_queried if image else self.shader.tex_queried, slot)
+        self.shader.depend_on(f"img.{slot}" if image else f"tex.{slot}")
+        return (self.job.img if image else self.job.tex).get(slot)
 
     def _slot(self, handle: Handle) -> i64:
         return i64(-1) if handle.kind == POOL else self.program.abi.slot(handle.bank, 4 * handle.word)
@@ -291,25 +343,14 @@ class Descriptors:
         slot = self._slot(handle)
         if slot < 0:
             return -1
-        state = None
-        if not image:
-            _include(self.shader.tex_queried, slot)
-            self.shader.depend_on(f"tex.{slot}")
-            state = self.job.tex.get(slot)
+        state = None if image else self._ask(slot, False)
         if state is None:
-            self.shader.depend_on(f"img.{slot}")
-            state = self.job.img.get(slot)
-            if image or state is not None:
-                _include(self.shader.img_queried, slot)
+            state = self._ask(slot, True)
         return i64(-1) if state is None else _SHAPES[state.type]
 
     def _image_state(self, handle: Handle, default: str) -> TextureState | None:
         slot = self._slot(handle)
-        state = None
-        if slot >= 0:
-            _include(self.shader.img_queried, slot)
-            self.shader.depend_on(f"img.{slot}")
-            state = self.job.img.get(slot)
+        state = self._ask(slot, True) if slot >= 0 else None
         if state is None or not state.fmt:
             self._note_default(handle, "img", default)
             return None
@@ -327,6 +368,11 @@ def _guess_held(trace: Trace) -> bool:
             guessed, found = trace.handles(), trace.again().handles()
             return len(guessed) == 1 and len(found) == 1 and place_of(found, guessed[0]) == 0
     return True
+
+
+def _as_surface(shape: i64) -> i64:
+    """Surface instructions see a cube's faces as layers."""
+    return DIM_2D | LAYERED if shape & DIMENSION == DIM_CUBE else shape
 
 
 def _name_of(shape: i64) -> str:

@@ -39,7 +39,7 @@ def traced_handles(t: Thread, v: Value, textures_only: bool) -> list[Handle]:
         return [pooled(v)]
     indexed = False
     for handle in handles:
-        if handle.dynamic and not b.in_scope(handle.dynamic):
+        if handle.dynamic and (not b.in_scope(handle.dynamic) or t.stage.descriptors.needs_pool(handle)):
             return [pooled(v)]
         indexed = indexed or handle.dynamic != ops.NONE
     if len(handles) > 1 and not _set_conditions(t, trace, handles):

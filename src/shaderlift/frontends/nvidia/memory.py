@@ -34,9 +34,9 @@ def _array(t: Thread, at: Address) -> Resource:
     return t.arrays.shared() if at.space == SHARED else t.arrays.local()
 
 
-def _first_word(t: Thread, at: Address, size: i64) -> Value:
+def _first_word(t: Thread, at: Address, size: i64, stores: bool = False) -> Value:
     address = t.b.offset(at.low, at.offset)
-    return t.arrays.shared_word(address, size) if at.space == SHARED else t.arrays.local_word(address, size)
+    return t.arrays.shared_word(address, size) if at.space == SHARED else t.arrays.local_word(address, size, stores)
 
 
 def bit_in_word(b: Builder, address: Value, size: i64) -> Value:
@@ -71,7 +71,7 @@ def store(t: Thread, at: Address, size: i64, register: i64) -> None:
         for index in range(size >> 2):
             b.global_store(at.low, at.high, at.offset + 4 * index, t.reg(register + index), 4 | at.detail)
         return
-    memory, word = _array(t, at), _first_word(t, at, size)
+    memory, word = _array(t, at), _first_word(t, at, size, True)
     if size < 4:
         bit = bit_in_word(b, b.offset(at.low, at.offset), size)
         if at.space == LOCAL:
@@ -92,13 +92,13 @@ def atomic(t: Thread, at: Address, kind: i64, wide: bool, register: i64, operand
         if at.space == GLOBAL:
             t.set_reg(register, b.global_atomic(kind, at.low, at.high, at.offset, v, wanted))
         else:
-            t.set_reg(register, b.atomic(kind, _array(t, at), _first_word(t, at, 4), v, wanted))
+            t.set_reg(register, b.atomic(kind, _array(t, at), _first_word(t, at, 4, True), v, wanted))
         return
     high, wanted_high = t.reg(operand + 1), t.reg(expected + 1) if compares else NONE
     if at.space == GLOBAL:
         old = b.global_atomic64(kind, at.low, at.high, at.offset, v, high, wanted, wanted_high)
     else:
-        old = b.atomic64(kind, _array(t, at), _first_word(t, at, 8), v, high, wanted, wanted_high)
+        old = b.atomic64(kind, _array(t, at), _first_word(t, at, 8, True), v, high, wanted, wanted_high)
     t.set_reg(register, b.extract(old, 0))
     t.set_reg(register + 1, b.extract(old, 1))
 

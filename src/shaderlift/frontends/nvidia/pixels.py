@@ -278,6 +278,13 @@ class Pixels:
         if header.writes_depth:
             b.store_output(self.shader.builtin(ports.FRAG_DEPTH, True), 0, registers.read(register + 1))
 
+    def finds_sample_rate(self) -> bool:
+        """Code that asks for its sample runs once for each, and its centroid is then that sample."""
+        if not self._at_centroid or not any(port.builtin == ports.SAMPLE_ID for port in self.shader.ports):
+            return False
+        self.program.per_sample = True
+        return True
+
     def finish(self) -> None:
         fn = self.b.fn
         # An input that is read only at the centroid can say so, which asks less of the host than interpolating does.

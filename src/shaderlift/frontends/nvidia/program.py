@@ -10,6 +10,7 @@ from shaderlift.frontends.nvidia.dksh import MAGIC, Dksh
 from shaderlift.frontends.nvidia.header import AMPERE_SIZE, MAXWELL_SIZE, Header
 from shaderlift.job import Job
 from shaderlift.job_state import Tessellation
+from shaderlift.limits import MAX_LOCAL_BYTES
 
 _ONE_THREAD: Final = [1, 1, 1]
 _ELF_MAGIC: Final = b"\x7fELF"
@@ -38,11 +39,25 @@ class Program:
         self.local_bytes: i64 = i64(0) if header is None else header.local_bytes
         if job.local_memory > 0 and self.local_bytes == 0:
             self.local_bytes = job.local_memory
+        # While local memory has no size: where the loads end, and the stores.
+        self.local_loaded: i64 = 0
+        self.local_stored: i64 = 0
         self.early_fragment_tests = job.early_fragment_tests
         self.post_depth_coverage = False
         self.per_sample = False
         self.tess: Tessellation = job.tess
         self.details: dict[str, Any] = {}  # For the reflection's `guest`.
+
+    def bound_local_memory(self) -> bool:
+        """After a lift: whether it has found a size that spares the next one the guest's maximum.
+
+        Only what is both stored and loaded matters, so a bound on either is enough.
+        """
+        needed = min(self.local_loaded, self.local_stored)
+        if self.local_bytes or not needed < MAX_LOCAL_BYTES < max(self.local_loaded, self.local_stored):
+            return False
+        self.local_bytes = max(needed, 4)
+        return True
 
 
 def load(code: bytes, job: Job, ampere: bool) -> Program:

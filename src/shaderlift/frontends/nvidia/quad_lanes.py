@@ -26,14 +26,16 @@ class Quads:
         self.b: Final = b
         self.all_active = False
         self._region: Value = NONE  # The first value after the last SAM.
+        self._earlier_region: Value = NONE
         self._lane_tests: dict[int, int] = {}
         self._partly_moved: dict[int, tuple[Value, i64]] = {}
         self._seen: dict[int, Value] = {}
         self._owner: i64 = 0
+        self._first: Value = NONE  # Of the region that is being worked out.
 
     def begin(self) -> None:
         self.all_active = True
-        self._region = self.b.fn.size
+        self._earlier_region, self._region = self._region, self.b.fn.size
 
     def end(self) -> None:
         self.all_active = False
@@ -56,10 +58,18 @@ class Quads:
 
     def move(self, mask: i64, new: Value, old: Value) -> Value:
         """`new` in the lanes of the mask, and `old` in the others."""
+        if mask == 2 and 0 < self._earlier_region <= old < self._region and old not in self._partly_moved:
+            # The first lane's sample went straight to the register, with no move.
+            old = self._merge(1, self._as_owner(old, 0, self._earlier_region), old)
         if self._region and mask in (1, 2, 4, 8):
-            self._owner = i64(3) if mask == 8 else mask >> 1
-            self._seen = {}
-            new = self._seen_from(new, self._owner, 0) or new
+            new = self._as_owner(new, i64(3) if mask == 8 else mask >> 1, self._region)
+        return self._merge(mask, new, old)
+
+    def _as_owner(self, v: Value, lane: i64, region: Value) -> Value:
+        self._owner, self._first, self._seen = lane, region, {}
+        return self._seen_from(v, lane, 0) or v
+
+    def _merge(self, mask: i64, new: Value, old: Value) -> Value:
         earlier = self._partly_moved.get(old)
         covered = mask | earlier[1] if earlier is not None and earlier[0] == new else mask
         if covered == WHOLE_QUAD:
@@ -94,7 +104,7 @@ class Quads:
             return NONE
         if TRAITS[op] & ops.CONVERGENT and not (op == ops.SAMPLE and fn.arg(v, ops.GRADIENT_X)):
             return NONE
-        if v < self._region and lane == self._owner:
+        if v < self._first and lane == self._owner:
             return NONE
         operands = vec[i64]([0] * count)
         for position in range(count):

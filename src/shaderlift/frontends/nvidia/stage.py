@@ -151,12 +151,15 @@ class Stage:
             self._attributes.pass_through()
 
     def finish(self) -> bool:
-        """Call once `shader.main` is set. False if a guess was wrong, and the code must be lifted again."""
+        """Call once `shader.main` is set. False if the code must be lifted again, with what this lift found."""
         shader = self.shader
         values_held, handles_held = self.guesses.held(), self.descriptors.held()
         if not (values_held and handles_held):
             self.lessons.lifts += 1
             return False
+        if self.program.bound_local_memory() or (self._pixels is not None and self._pixels.finds_sample_rate()):
+            return False
+        self.descriptors.mark_aliases()
         if self._pixels is not None:
             self._pixels.finish()
         if self._ticket_read_at >= 0:
