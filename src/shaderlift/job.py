@@ -53,7 +53,7 @@ class Job:
         self.local: list[int] = _NO_NUMBERS  # Three entries when stated.
         self.shared: i64 = 0
         self.local_memory: i64 = -1  # 0 is a size, so unstated is -1.
-        self.array_length: i64 = 32
+        self.array_length: i64 = 0
         self.topology: str = ""
         self.tess: Tessellation = _NO_TESSELLATION
         self.wave: i64 = 0

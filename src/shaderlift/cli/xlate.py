@@ -7,7 +7,7 @@ from shaderlift.cli.console import OK, UsageError, guarded
 
 # Its callers reject a binding that the protocol does not list, and so could not bind an address map.
 # Some also edit a vertex shader's inputs and output block, and expect them as totk_xlate writes them.
-_DEFAULTS: dict[str, object] = {"address_map": False, "xlate_layout": True}
+_DEFAULTS: dict[str, object] = {"address_map": False, "array_length": 32, "xlate_layout": True}
 _USAGE = "usage: shaderlift-xlate --serve | JOBS.json OUTDIR | --version"
 
 
