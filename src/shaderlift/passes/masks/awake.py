@@ -102,7 +102,8 @@ class _AwakeWalk:
                 elif self.path != NEVER and not self._is_plain(v, op):
                     self._step(v, op)
             v += 1
-        self._keep_culprits()
+        if len(self.wrong):
+            self._keep_culprits()
         return not logic.exhausted and (len(self.wrong) == 0 or not facts.settled)
 
     def _is_plain(self, v: Value, op: i64) -> bool:
@@ -129,7 +130,7 @@ class _AwakeWalk:
                     facts.verdicts[v] &= ~(f.OPEN | f.INVALID)
             _mark_constants(facts)
             facts.truths[TRUE] = ALWAYS
-            facts.culprits.clear()
+            facts.culprits = vec[i64]()
             self.joins.clear()
         if self.kept_more and self.idle is not None:
             self.idle.forget_summaries()
@@ -159,12 +160,15 @@ class _AwakeWalk:
             if v in seen or not facts.is_tainted(v):
                 continue
             seen.add(v)
-            is_vote = fn.op(v) == ops.VOTE_ANY or facts.is_masked_read(v)
-            culprits += facts.culprits.get(v, [v] if is_vote else [])
+            if fn.op(v) == ops.VOTE_ANY or facts.is_masked_read(v):
+                culprits.append(v)
             if facts.is_unneeded(v):
                 needed.append(v)
             for position in range(fn.count(v)):
                 work = append(work, fn.arg(v, position))
+        for at in range(0, len(facts.culprits), 2):
+            if facts.culprits[at] in seen:
+                culprits.append(facts.culprits[at + 1])
         # The votes may be innocent, so they get another round.
         coarse = [vote for vote in culprits if fn.op(vote) == ops.VOTE_ANY and not facts.verdicts[vote] & f.IN_CONTEXT]
         for culprit in needed or coarse or culprits:

@@ -67,7 +67,7 @@ class Facts:
         self.truths[TRUE] = ALWAYS
         # For a vote, where the wave may go the other way. For a phi or its marker, where that shows.
         self.doubts: Final[vec[i64]] = vec[i64]([0] * size)
-        self.culprits: dict[int, list[int]] = {}  # The votes behind a phi's doubt.
+        self.culprits = vec[i64]()  # In pairs: a phi, and a vote behind its doubt.
         self.known: vec[i64] = vec[i64]([0] * size)  # TRUE or FALSE for a boolean that is constant in the lone program.
 
     def give_up(self) -> None:

@@ -9,7 +9,7 @@ inside out, and later walks step over them, so that deep nests take linear time.
 
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
@@ -421,4 +421,4 @@ class IdleWalk:
         return _MET
 
     def _blame(self, phi: Value) -> None:
-        self.facts.culprits.setdefault(phi, []).append(self._culprit)
+        self.facts.culprits = append(append(self.facts.culprits, phi), self._culprit)
