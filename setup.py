@@ -13,6 +13,12 @@ from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("src/shaderlift")
 UNITS = 8
+GCC_TUNING = [
+    "-fno-plt",
+    "--param=builtin-expect-probability=100",
+    "--param=max-inline-insns-auto=100",
+    "--param=inline-unit-growth=80",
+]
 
 # What runs once, or not while translating, stays Python: compiling it would only make the build longer.
 INTERPRETED_FOLDERS = {"cli", "runner", "tables"}
@@ -35,7 +41,7 @@ def extensions() -> list:
     shared.sources = joined(shared.sources)
     if sys.platform != "win32":
         # Link-time optimisation inlines the IR's accessors across modules, if their error paths do not count.
-        inlining = ["--param=max-inline-insns-auto=60"] if sys.platform == "linux" else []
+        inlining = GCC_TUNING if sys.platform == "linux" else []
         shared.extra_compile_args = [*shared.extra_compile_args, "-flto", *inlining]
         shared.extra_link_args = [*shared.extra_link_args, "-flto=auto" if sys.platform == "linux" else "-flto"]
     return found
