@@ -3,7 +3,8 @@ import struct
 import pytest
 
 from maxwell.assembler import assemble, split
-from maxwell.kernels import check, signed
+from maxwell.kernels import check, parameters, signed
+from maxwell.ptx import check_ptx
 from shaderlift import Job, TranslationError, translate
 from shaderlift.frontends.maxwell.syntax import blocks
 from support.tools import spirv_val
@@ -98,6 +99,41 @@ def test_recursion():
         },
         after=fibonacci,
     )
+
+
+def test_a_thread_ends_where_its_recursion_overflows():
+    descent = "down: IADD R8.CC, R8, -0x1; RET CC.EQ; CAL down; IADD R0, R0, 0x1; RET"
+    source = "LOP32I.AND R8, R4, 0x3; IADD R8, R8, 0x3ff; CAL down"
+    check({source: lambda a, b, c, d: [1022, 1023, 0, 0][a & 3]}, after=descent)
+
+
+def test_calls_through_pointers_nest_and_recur():
+    subroutines = """
+        .func (.reg .b32 r) twice(.reg .b32 n) { add.u32 r, n, n; }
+        .func (.reg .b32 r) bits(.reg .b32 n) {
+            mov.b32 r, 0; .reg .pred more;
+            again: add.u32 r, r, 1; shr.u32 n, n, 1; setp.ne.u32 more, n, 0; @more bra again;
+        }
+        .func (.reg .b32 r) either(.reg .b32 n) {
+            .reg .b64 f, g; .reg .b32 m; .reg .pred odd;
+            and.b32 m, n, 1; setp.ne.u32 odd, m, 0; mov.u64 f, either; mov.u64 g, twice; selp.b64 f, f, g, odd;
+            kind: .callprototype (.reg .b32 _) _ (.reg .b32 _);
+            shr.u32 m, n, 1; call (m), f, (m), kind; add.u32 r, m, 3;
+        }
+    """
+    source = """
+        setp.lt.s32 p, b, 0; mov.u64 X, either; mov.u64 R, bits; selp.b64 X, X, R, p;
+        kind: .callprototype (.reg .b32 _) _ (.reg .b32 _);
+        call (r), X, (a), kind; call (s), twice, (c);
+    """
+
+    def either(n):
+        return 3 + (either(n >> 1) if n & 1 else n)
+
+    meaning = {source: lambda a, b, c, d: (either(a) if b >> 31 else max(a.bit_length(), 1), 2 * c)}
+    bank = parameters()
+    struct.pack_into("<I", bank, 0x20, 1024)
+    check_ptx(meaning, declarations=subroutines, local_memory=1024, buffers={"c0": bank})
 
 
 SWITCH = """

@@ -110,6 +110,14 @@ def test_a_warp_needs_no_barrier_to_share_memory(host):
     check({reduction: lambda a, b, c, thread: sum(words[0] for words in warp_of(thread))}, INPUTS, shared=1024, **host)
 
 
+def test_a_barrier_for_32_threads_is_the_warps_own():
+    swap = """
+        SHL R8, R20, 0x2; STS [R8], R4; SHR.U32 R9, R20, 0x5; LOP32I.XOR R8, R8, 0x7c
+        ISETP.EQ.AND P0, PT, R9, 0x2, PT; @!P0 BAR.SYNC R9, 0x20; @!P0 LDS R0, [R8]
+    """
+    check({swap: lambda a, b, c, thread: 0 if thread >> 5 == 2 else INPUTS[thread ^ 31][0]}, INPUTS, shared=1024)
+
+
 def test_a_store_after_a_fence_waits_for_the_warps_loads():
     rotation = """
         SHL R8, R20, 0x2; STS [R8], R4; BAR.SYNC 0x0

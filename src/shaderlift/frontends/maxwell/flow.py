@@ -14,7 +14,7 @@ from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.code import NOWHERE, Code, following, is_conditional, is_never_taken
 from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.maxwell.reach import decode_reachable
-from shaderlift.frontends.maxwell.targets import Targets
+from shaderlift.frontends.maxwell.targets import JumpTable, Targets
 from shaderlift.ir.structure import Graph
 from shaderlift.job import Job
 from shaderlift.limits import MAX_INSTRUCTIONS, MAX_NESTING, too_large
@@ -27,6 +27,7 @@ CALLS: Final = 3
 RETURNS: Final = 4
 
 _EMPTY: Final = 0
+_ANY_CALLEE: Final = -2  # Of a call through a pointer.
 # Entries that a loop pushed and did not pop. Their `target` is a bit for each kind among them.
 _STALE: Final = 7
 _PUSHERS: Final = ["SSY", "PBK", "PCNT", "PRET", "PLONGJMP", "PEXIT"]
@@ -122,11 +123,15 @@ class Flow:
     def _end(self, block: i64, slot: i64, stack: i64, i: Instruction) -> None:
         conditional = is_conditional(i)
         if i.form.flow == F.FLOW_CALL:
-            taken = self._call(block, slot, stack, self.targets.of_jump(slot, i))
+            callee = self.targets.of_jump(slot, i)
+            taken = self._block_at(callee, self._call(block, slot, stack, callee))
         elif i.form.flow == F.FLOW_POP:
             taken = self._pop(slot, stack, i.get(F.TOKEN))
         elif i.form.flow == F.FLOW_TABLE:
-            taken = self._look_up(slot, stack, i)
+            table = self.targets.of_table(slot, i)
+            if table.is_call():
+                stack = self._call(block, slot, self._below[stack], _ANY_CALLEE)
+            taken = self._look_up(slot, stack, table)
         else:
             target = self.targets.of_jump(slot, i)
             # Compilers end code with a branch to itself, which only a killed pixel or a trapped thread comes to.
@@ -139,14 +144,15 @@ class Flow:
         elif taken != NOWHERE:
             self.graph.jump(block, taken)
 
-    def _look_up(self, slot: i64, stack: i64, i: Instruction) -> i64:
-        table = self.targets.of_table(slot, i)
+    def _look_up(self, slot: i64, stack: i64, table: JumpTable) -> i64:
         block = self._new_block(slot, stack, LOOKS_UP)
         self.length += len(table.slots)
         cases: dict[int, int] = {}
         for index in range(len(table.slots)):
             cases[table.entries[index]] = self._block_at(table.slots[index], stack)
-        self.graph.switch(block, cases, cases[table.entries[-1]])
+        # A pointer to no subroutine ends the thread, as a trap does.
+        default = self._new_block(NOWHERE, _EMPTY, GOES_ON) if table.is_call() else i64(cases[table.entries[-1]])
+        self.graph.switch(block, cases, default)
         return block
 
     def _entry(self, slot: i64, below: i64, kind: i64, target: i64) -> i64:
@@ -207,6 +213,7 @@ class Flow:
         return block
 
     def _call(self, block: i64, slot: i64, stack: i64, callee: i64) -> i64:
+        """Gives the stack that the callee starts with."""
         self.endings[block] = CALLS
         entry = stack
         while entry != _EMPTY and not (entry in self._frames and self._frames[entry].callee == callee):
@@ -220,4 +227,4 @@ class Flow:
             frame.reentries.append(self._block_at(following(slot), stack))
             self.call_number[block] = len(frame.reentries)
         self.frame_of[block] = frame
-        return self._block_at(callee, entry)
+        return entry

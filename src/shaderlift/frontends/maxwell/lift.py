@@ -120,13 +120,17 @@ class _Lifter(BlockLifter):
             stack = self.call_stack = self.t.shader.add_resource(resources.LOCAL, "calls")
             stack.words = MAX_RECURSION
             self.call_depth = self.t.b.variable()
-            self.t.shader.note(f"the code is recursive: calls may be at most {MAX_RECURSION} deep")
+            self.t.shader.note(f"the code is recursive: a thread whose calls go over {MAX_RECURSION} deep ends there")
         return stack
 
     def _push_call(self, number: i64) -> Value:
         b, stack = self.t.b, self._calls()
         depth = b.get(self.call_depth)
-        b.store(stack, b.masked(depth, MAX_RECURSION - 1), b.const(number))
+        # An overflow is a trap on the guest.
+        b.begin_if(b.ieq(depth, b.const(MAX_RECURSION)))
+        b.return_()
+        b.end_if()
+        b.store(stack, depth, b.const(number))
         b.set(self.call_depth, b.offset(depth, 1))
         return NONE
 
@@ -134,5 +138,4 @@ class _Lifter(BlockLifter):
         b, stack = self.t.b, self._calls()
         depth = b.offset(b.get(self.call_depth), -1)
         b.set(self.call_depth, depth)
-        # The outermost call's number is 0. Knowing that ends the program even if the stack has wrapped.
-        return b.select(b.ieq(depth, b.const(0)), b.const(0), b.load(stack, b.masked(depth, MAX_RECURSION - 1)))
+        return b.load(stack, depth)

@@ -7,12 +7,14 @@ from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.maxwell import fields as F
-from shaderlift.frontends.maxwell.code import GUARD_ALWAYS, NOWHERE, Code
+from shaderlift.frontends.maxwell.code import GUARD_ALWAYS, NOWHERE, Code, following, is_conditional
 from shaderlift.frontends.maxwell.decode import Instruction
+from shaderlift.frontends.maxwell.subroutines import subroutine_starts
 from shaderlift.job import Job
 from shaderlift.limits import MAX_SWITCH_CASES, too_large
 
 _UNBOUNDED: Final = -1
+_NO_BANK: Final = -1
 # How far before a BRX its table's load and bound are looked for.
 _LOOK_BACK: Final = 256
 _STORES: Final = ("ST", "STG", "STL", "STS", "AST", "SUST")
@@ -21,7 +23,7 @@ _WORD_SIZE: Final = 4
 
 @final
 class JumpTable:
-    """The words from `first` in a bank, one of which a BRX adds to its address."""
+    """The words from `first` in a bank, one of which a BRX adds to its address; or else every function pointer."""
 
     def __init__(self, bank: i64, first: i64, length: i64) -> None:
         self.bank = bank
@@ -29,6 +31,9 @@ class JumpTable:
         self.length = length
         self.entries: Final[list[int]] = []
         self.slots: Final[list[int]] = []
+
+    def is_call(self) -> bool:
+        return self.bank == _NO_BANK
 
 
 @final
@@ -39,6 +44,7 @@ class Targets:
         self.tables: dict[int, JumpTable] = {}
         self.banks_read: Final[list[str]] = []
         self._entries_read: i64 = 0
+        self._subroutines: list[int] = []
 
     def of_jump(self, slot: i64, i: Instruction) -> i64:
         """The slot that a branch, call or push names."""
@@ -56,6 +62,9 @@ class Targets:
         table = self.tables.get(slot)
         if table is not None:
             return table
+        if self._is_call(slot, i):
+            table = self.tables[slot] = self._pointers(slot, slot * 8 + 8 + i.signed(F.OFFSET))
+            return table
         load = slot if i.flag(F.INDIRECT) else self._writer(slot, i.get(F.A), "LDC")
         if load == NOWHERE:
             raise TranslationError("the target does not come from a table in a constant bank", self.code.offset(slot))
@@ -66,6 +75,38 @@ class Targets:
         self._read(slot, table, slot * 8 + 8 + (i64(0) if load == slot else i.signed(F.OFFSET)))
         self.tables[slot] = table
         return table
+
+    def _is_call(self, jump: i64, i: Instruction) -> bool:
+        """Whether the last control instruction before a BRX is a PRET of the instruction after it."""
+        if i.flag(F.INDIRECT) or is_conditional(i):
+            return False
+        slot = jump
+        while slot > 1 and jump - slot < _LOOK_BACK and self.code.landings[slot] == 0:
+            slot -= 2 if slot & 3 == 1 else 1
+            form = self.code.forms[slot]
+            if form is None:
+                break
+            if form.flow != F.FLOW_NONE:
+                return form.mnemonic == "PRET" and self.of_jump(slot, self.code.instruction(slot)) == following(jump)
+        return False
+
+    def _pointers(self, slot: i64, base: i64) -> JumpTable:
+        self._subroutines = self._subroutines or subroutine_starts(self.code)
+        if not self._subroutines:
+            raise TranslationError("a call through a pointer, but no subroutine follows", self.code.offset(slot))
+        table = JumpTable(_NO_BANK, 0, len(self._subroutines))
+        for start in self._subroutines:
+            # A pointer may name the scheduling word before the first instruction.
+            for named in [start - 1, start] if start & 3 == 1 else [start]:
+                self._add(slot, table, (named * 8 - base) & 0xFFFFFFFF, start)
+        return table
+
+    def _add(self, slot: i64, table: JumpTable, entry: i64, target: i64) -> None:
+        self._entries_read += 1
+        if len(table.slots) >= MAX_SWITCH_CASES or self._entries_read > 64 * MAX_SWITCH_CASES:
+            raise too_large("entries in a jump table", MAX_SWITCH_CASES, self.code.offset(slot))
+        table.entries.append(entry)
+        table.slots.append(target)
 
     def trim_tables(self) -> None:
         """A table whose index has no visible bound ends where the code reads something else from the bank."""
@@ -101,11 +142,7 @@ class Targets:
                 return
             if target == NOWHERE:
                 raise TranslationError(f"entry {index} of the jump table is outside the code", self.code.offset(slot))
-            self._entries_read += 1
-            if index >= MAX_SWITCH_CASES or self._entries_read > 64 * MAX_SWITCH_CASES:
-                raise too_large("entries in a jump table", MAX_SWITCH_CASES, self.code.offset(slot))
-            table.entries.append(entry)
-            table.slots.append(target)
+            self._add(slot, table, entry, target)
 
     def _bank(self, bank: i64) -> bytes:
         return self.code.program.c1 if bank == 1 else self.code.program.c2 if bank == 2 else b""

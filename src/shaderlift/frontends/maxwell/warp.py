@@ -7,8 +7,9 @@ from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.maxwell.operands import Handler, source_b
 from shaderlift.frontends.nvidia import quads, warp
 from shaderlift.frontends.nvidia.thread import PT, RZ, Thread
-from shaderlift.ir.ops import TRUE, ZERO
+from shaderlift.ir.ops import ORDER_BUFFERS, ORDER_SHARED, TRUE, ZERO
 
+_WARP: Final = 32
 _SYNC: Final = 0
 _REDUCE: Final = 2
 _COUNT: Final = 0
@@ -53,8 +54,12 @@ def lift_bar(t: Thread, i: Instruction) -> None:
     if i.get(F.MODE) != _SYNC and i.get(F.MODE) != _REDUCE:
         raise t.refusal("a host's barrier cannot be arrived at without waiting")
     count = b.fn.bits(source_b(t, i))
+    if count == _WARP and threads > _WARP and i.get(F.MODE) == _SYNC:
+        t.branch_on_guard()
+        b.wave_barrier(ORDER_SHARED | ORDER_BUFFERS)
+        return
     if count != 0 and count != (threads + 31) & -32:
-        raise t.refusal("a host's barrier cannot wait for only a part of the workgroup")
+        raise t.refusal("a host's barrier cannot wait for a part of the workgroup other than one warp")
     t.branch_on_guard()
     if i.get(F.MODE) == _SYNC:
         warp.workgroup_barrier(t)
