@@ -1,5 +1,7 @@
 """Buffer instructions: bounds, layouts and formats, through bindings and through V#s that only the shader sees."""
 
+import struct
+
 import numpy as np
 import pytest
 
@@ -72,6 +74,19 @@ def test_bytes_and_halves_at_an_odd_base_and_stride(how):
     assert found[:, 1].tolist() == [int(byte) << 16 | 0x2222 for byte in data[2:26:3]]
     assert found[:, 2].tolist() == (signed & 0xFFFF | 0x33330000).tolist()
     data[3:27:3] = 0x33
+    assert memory[DATA].tolist() == data.tolist()
+
+
+@every_way
+def test_unaligned_dwords_and_halves(how):
+    data = np.arange(100, 228, dtype=np.uint8)
+    body = """v_mul_u32_u24 v1, 13, v0; buffer_load_dwordx2 v[2:3], v1, s[8:11], 0 offen
+        buffer_load_sshort v4, v1, s[8:11], 0 offen offset:8; OUT 0, v2; OUT 1, v3; OUT 2, v4
+        buffer_store_short v4, v1, s[8:11], 0 offen; buffer_store_dwordx2 v[2:3], v1, s[8:11], 0 offen offset:3"""
+    found, memory = through(how, body, buffer(DATA, 128), data, results=3)
+    rows = data[:104].reshape(8, 13)
+    assert found.view(np.int32).tolist() == [list(struct.unpack("<iih", row[:10])) for row in rows]
+    rows[:, :11] = rows[:, [8, 9, 2, *range(8)]]
     assert memory[DATA].tolist() == data.tolist()
 
 

@@ -176,6 +176,7 @@ class Addressing:
         elif index:
             records = b.imul(index, planner.read(b, planner.bits(source.numbers[1], 18, 12)))
         misalignment = self._fixed(source, 0, 3)
+        place.odd = misalignment != 0 or (index != 0 and self._fixed(source, 1, _STRIDE_LOW_BITS) != 0)
         byte = b.offset(offset, misalignment)
         place.word, place.byte = _plus(b, records, word_index(b, byte)), b.masked(byte, 3)
         self._skew(source, place)

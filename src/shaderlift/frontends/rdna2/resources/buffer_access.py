@@ -13,7 +13,7 @@ from shaderlift.frontends.rdna2.resources.places import BufferAtomics, Place
 from shaderlift.frontends.rdna2.resources.runtime_formats import RuntimeFormat
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
-from shaderlift.ir.ops import ZERO
+from shaderlift.ir.ops import TRUE, ZERO
 
 _IDENTITY: Final = 0xFAC
 
@@ -51,8 +51,17 @@ class Element:
             self.layout = FORMATS[number]
             self.size = FORMATS[number].size
 
+    def _is_unaligned(self, place: Place) -> bool:
+        """Formatted elements are aligned to their size, up to a dword, and other accesses need not be."""
+        if self.layout is not None or self.size == 1 or not (place.odd or self.form & p.UNALIGNED):
+            return False
+        return self.b.fn.ones(place.byte) & min(self.size, 4) - 1 != 0
+
     def load(self, place: Place) -> list[Value]:
         b, layout, size = self.b, self.layout, self.size
+        if self._is_unaligned(place):
+            words = [place.load_unaligned(index, min(size, 4)) for index in range((size + 3) >> 2)]
+            return words if size > 2 else [b.field(words[0], 0, 16, self.form & p.SIGNED != 0)]
         if layout is None and size < 4:
             word, width = place.load(0), b.const(8 * size)
             return [
@@ -82,10 +91,19 @@ class Element:
             if self.form & p.HALVES:
                 data = conversions.from_halves(b, data, self.count, layout.integer(), layout.kind == formats.SINT)
             data = conversions.encode(b, layout, conversions.unselect(self.selectors, data))
+        aligned: Value = TRUE
+        if self._is_unaligned(place):
+            aligned = b.ieq(b.masked(place.byte, min(self.size, 4) - 1), ZERO)
+        b.begin_if(aligned)
         if 0 < self.size < 4:
             place.store_narrow(data[0], self.size)
         else:
             place.store(data)
+        if aligned != TRUE:
+            b.begin_else()
+            for index in range(len(data)):
+                place.store_unaligned(index, data[index], min(self.size, 4))
+        b.end_if()
 
 
 def update(place: Place, form: i64, data: list[Value]) -> list[Value]:

@@ -4,6 +4,7 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import fields as f
 from shaderlift.frontends.rdna2.decoder import Inst
+from shaderlift.frontends.rdna2.memory.alignment import is_aligned
 from shaderlift.frontends.rdna2.memory.lockstep import keep_in_step
 from shaderlift.frontends.rdna2.memory.shared import send_to_lds
 from shaderlift.frontends.rdna2.resources import forms, state
@@ -36,6 +37,11 @@ def lift_buffer(wave: Wave, inst: Inst) -> None:
         wave.vgpr(address + indexed) if f.MUBUF_OFFEN.of(word) else ZERO,
         wave.scalar(f.MUBUF_SOFFSET.of(word)),
     ]
+    if not traits & (p.FORMATTED | p.BYTE | forms.UPDATES):
+        size: i64 = 2 if traits & p.SHORT else 4
+        # The scalar offset stands for the pointer that the vector offset is added to.
+        odd = (f.MUBUF_OFFSET.of(word) | max(b.fn.bits(operands[p.SCALAR_OFFSET]), 0)) & size - 1
+        form |= p.UNALIGNED if odd or not is_aligned(wave, operands[p.VECTOR_OFFSET], size) else 0
     data = f.MUBUF_VDATA.of(word)
     for index in range(inst.opcode.data):
         operands.append(wave.vgpr(data + index))

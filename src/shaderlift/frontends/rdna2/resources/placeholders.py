@@ -68,6 +68,7 @@ SHORT: Final = 0x8000
 FORMATTED: Final = 0x10000
 TYPED: Final = 0x20000  # The format is the instruction's.
 FORMAT_SHIFT: Final = 18
+UNALIGNED: Final = 0x2000000  # The offset may be no multiple of the size.
 OFFSET_SHIFT: Final = 32  # The instruction's signed offset.
 
 # An image form.

@@ -5,6 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.wide import funnel_right
 from shaderlift.ir import ops, resources
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
@@ -25,6 +26,7 @@ class Place:
         self.high: Value = NONE
         self.word: Value = ZERO
         self.byte: Value = ZERO  # Within the first word.
+        self.odd = False  # The buffer's base or stride is known to be no multiple of a dword.
         self.step: Value = ONE
         self.inside: Value = TRUE
         self.start: Value = NONE  # If bounds are checked dword by dword: the offset, and what it must stay below.
@@ -62,7 +64,16 @@ class Place:
         b, memory = self.b, self.memory
         if memory is not None and memory.kind == resources.UNIFORM:
             return b.uniform_word(memory, b.fn.bits(self.word) + index)
-        inside = b.and_(self.reaches(index), condition)
+        return self._word(index, b.and_(self.reaches(index), condition))
+
+    def load_unaligned(self, index: i64, size: i64) -> Value:
+        """The dword or the two bytes that start `byte` into a word."""
+        b, inside = self.b, self.reaches(index)
+        straddles = b.and_(inside, b.ult(b.const(4 - size), self.byte))
+        return funnel_right(b, self._word(index, inside), self._word(index + 1, straddles), self.bit(1))
+
+    def _word(self, index: i64, inside: Value) -> Value:
+        b, memory = self.b, self.memory
         if memory is not None:
             return b.select(inside, b.load(memory, self.word_at(index), NONE, self.detail), ZERO)
         low, high, offset = self.address(index)
@@ -80,6 +91,21 @@ class Place:
             self.put(index, words[index])
             if index == len(words) - 1 or self.limit:
                 b.end_if()
+
+    def store_unaligned(self, index: i64, v: Value, size: i64) -> None:
+        b, memory = self.b, self.memory
+        b.begin_if(self.reaches(index))
+        for part in range(size):
+            byte = b.offset(self.byte, part)
+            word = b.select(b.ult(byte, b.const(4)), self.word_at(index), self.word_at(index + 1))
+            bits = b.field(v, 8 * part, 8)
+            if memory is not None:
+                shift = b.shl(b.masked(byte, 3), b.const(3))
+                b.store_bits(memory, word, b.shl(bits, shift), b.shl(b.const(0xFF), shift))
+            else:
+                low, high = add64(b, self.low, self.high, b.ior(b.shl(word, b.const(2)), b.masked(byte, 3)), ZERO)
+                b.global_store(low, high, 0, bits, 1 | self.detail)
+        b.end_if()
 
     def put(self, index: i64, v: Value) -> None:
         """Store a dword, with no check."""
