@@ -38,8 +38,10 @@ class Liveness:
         seen: i64 = 0
         for cursor in range(fn.size - 1, ops.ONE, -1):
             op = fn.op(cursor)
+            if op <= ops.PARAM and not uses[cursor]:
+                continue
             if op == ops.CONST:
-                self.has_doubles = self.has_doubles or (fn.type(cursor) == ops.F64 and uses[cursor] != 0)
+                self.has_doubles = self.has_doubles or fn.type(cursor) == ops.F64
                 continue
             traits = TRAITS[op]
             if op <= ops.CALL:

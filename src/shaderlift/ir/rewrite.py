@@ -18,14 +18,15 @@ class Rewriter:
     A pass overrides `rewrite`, and `control` if it changes control flow. Both may emit whole constructs.
     """
 
-    def __init__(self, shader: Shader, old: Function, into: Builder | None = None) -> None:
+    def __init__(self, shader: Shader, old: Function, into: Builder | None = None, refolds: bool = True) -> None:
+        """A pass whose new code uncovers nothing to fold is quicker without `refolds`."""
         self.shader: Final = shader
         self.old = old
         self.live: Liveness = liveness(shader, old)
-        self.b: Final = Builder(shader, old.size, old.name) if into is None else into
+        self.b: Final = into or Builder(shader, old.size, old.name, -1 if refolds else old.size // 8)
         self.copies = vec[i64]([0] * old.size)
         self.carriers = vec[i64]()  # The variables that take the operands of phis across an edge.
-        self.refolds = True  # A pass whose new code uncovers nothing to fold is quicker without.
+        self.refolds: Final = refolds
 
     def run(self) -> Function:
         old = self.old

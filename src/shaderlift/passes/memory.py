@@ -66,9 +66,8 @@ class _LockReset(Rewriter):
 @final
 class _Lowering(Rewriter):
     def __init__(self, shader: Shader, old: Function, job: Job) -> None:
-        super().__init__(shader, old)
+        super().__init__(shader, old, refolds=False)
         self.job: Final = job
-        self.refolds = False
         self.uses_lock = False
 
     def rewrite(self, v: Value) -> Value:

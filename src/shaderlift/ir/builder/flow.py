@@ -40,10 +40,10 @@ class _Construct:
 class FlowBuilder(ValueBuilder):
     """Constant conditions leave no trace, and nothing is nested after an arm that does not return to its if."""
 
-    def __init__(self, shader: Shader, capacity: i64 = 64, name: str = "main") -> None:
-        super().__init__(shader, capacity, name)
-        self.current = vec[i64]()
-        self.variable_types = vec[i64]()
+    def __init__(self, shader: Shader, capacity: i64 = 64, name: str = "main", shared: i64 = -1) -> None:
+        super().__init__(shader, capacity, name, shared)
+        self.current = vec[i64](capacity=32)
+        self.variable_types = vec[i64](capacity=32)
         self.free_variables = vec[i64]()
         self.constructs: Final[list[_Construct]] = []
         self.loops: Final[list[_Construct]] = []
@@ -108,7 +108,7 @@ class FlowBuilder(ValueBuilder):
             if not fell:
                 self._close(construct, ops.END_IF, 1)
                 construct.opener = NONE
-        self._restore(construct.entry)
+        self._adopt(construct.entry)
         self.reachable = construct.reached
 
     def end_if(self) -> None:
@@ -224,8 +224,11 @@ class FlowBuilder(ValueBuilder):
                 fn.set_arg(end, position, results[position])
             fn.results = [fn.type(result) for result in results]
         if self.first_forwarded >= 0:
+            operands = fn.operands
             for at in range(self.first_forwarded, fn.operand_count):
-                fn.operands[at] = self._forwarded(fn.operands[at])
+                operand = operands[at]
+                if operand and fn.op(operand) == NOP:
+                    operands[at] = self._forwarded(operand)
         return fn
 
     def _marker(self, op: i64, imm: i64, edge: i64, count: i64) -> Value:
@@ -273,12 +276,18 @@ class FlowBuilder(ValueBuilder):
         return self.current[:]
 
     def _restore(self, state: vec[i64]) -> None:
-        current = state[:]
+        self._adopt(state[:])
+
+    def _adopt(self, state: vec[i64]) -> None:
+        """`_restore`, for a state that is not needed again."""
         for _ in range(len(state), len(self.variable_types)):
-            current = append(current, NONE)
-        self.current = current
+            state = append(state, NONE)
+        self.current = state
 
     def _forwarded(self, v: Value) -> Value:
+        return v if self.fn.op(v) != NOP else self._followed(v)
+
+    def _followed(self, v: Value) -> Value:
         fn = self.fn
         final = v
         while final and fn.op(final) == NOP:
@@ -370,7 +379,7 @@ class FlowBuilder(ValueBuilder):
     def _join(self, construct: _Construct, marker: Value) -> None:
         exits = construct.exits
         self.reachable = len(exits) > 0
-        self._restore(exits[0] if self.reachable else construct.entry)
+        self._adopt(exits[0] if self.reachable else construct.entry)
         if not marker or not self.reachable:
             return
         fn, current, last, opener = self.fn, self.current, exits[-1], construct.opener

@@ -17,8 +17,8 @@ _MIX: Final = 0x9E3779B1
 class ValueBuilder:
     """Appends values to a function. Where control cannot be, it appends nothing and gives zeros."""
 
-    def __init__(self, shader: Shader, capacity: i64 = 64, name: str = "main") -> None:
-        """`capacity` is a guess at the number of values."""
+    def __init__(self, shader: Shader, capacity: i64 = 64, name: str = "main", shared: i64 = -1) -> None:
+        """`capacity` is a guess at the number of values, and `shared` at how many are numbered, if that is few."""
         self.shader: Final = shader
         self.fn = Function(name, capacity + 8)
         self.origin: i64 = -1  # The guest offset that new values get.
@@ -27,7 +27,7 @@ class ValueBuilder:
         self.last_marker: Value = NONE
         self.last_placed: Value = NONE  # The newest value that has a position in the stream.
         slots: i64 = 64
-        while slots < capacity * 2:
+        while slots < (capacity if shared < 0 else 2 * shared):
             slots *= 2
         self.numbered = vec[i64]([0] * slots)  # Open addressing; an entry is hash << 24 | value.
         self.numbered_count: i64 = 0

@@ -38,8 +38,7 @@ class Plan:
 class ModeLowering(Rewriter):
     def __init__(self, shader: Shader, old: Function, plan: Plan, grains: Grains, uneven: vec[i64]) -> None:
         """`uneven` are the ops that even a host that flushes cannot be trusted with."""
-        super().__init__(shader, old)
-        self.refolds = False
+        super().__init__(shader, old, refolds=False)
         self.plan: Final = plan
         self.grains: Final = grains
         self.uneven: Final = vec[i64]([0] * old.size)
