@@ -142,3 +142,12 @@ def test_an_address_that_cannot_be_traced_is_refused_without_the_map(text):
     with pytest.raises(shaderlift.TranslationError, match=r"LDG.*`address_map`"):
         reflect(text)
     assert "guest_memory" in [each.slot for each in reflect(text, address_map=True).resources]
+
+
+def test_an_index_whose_high_word_is_loaded_only_for_the_carry_chain():
+    text = (
+        pointer(6, 0x320)
+        + "LOP.AND R6, R6, -0x4; LDG.E R5, [R6]; LDG.E R1, [R6+0x4]; SHR.U32 R5, R5, 0x1e\n"
+        + "IADD R4.CC, R9, c[0x0][0x310]; IADD.X R5, R5, c[0x0][0x314]; LDG.E R0, [R4]; IADD R0, R0, R1"
+    )
+    assert run(text) == list(301 + 2 * THREAD)

@@ -109,7 +109,8 @@ class Plan:
         while len(self.work):
             self.work, v = pop(self.work)
             op = fn.op(v)
-            if op <= ops.CALL or TRAITS[op] & ops.EFFECT:
+            # An access stays even if only a carry chain read it: its address has been counted off already.
+            if op <= ops.CALL or TRAITS[op] & (ops.EFFECT | ops.ON_GLOBAL):
                 continue
             if uses[v] > 1:
                 uses[v] -= 1
