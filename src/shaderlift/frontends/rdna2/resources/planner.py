@@ -106,18 +106,25 @@ class Planner:
         known[1] |= mask
         known[2] |= value & mask
 
-    def read(self, b: Builder, number: i64) -> Value:
-        """A value of the plan, as the shader reads it."""
+    def block(self) -> Resource:
+        """The uniform buffer through which the host hands values to the shader."""
         block = self._block
         if block is None:
             block = self._block = self.shader.add_resource(resources.UNIFORM, "c0")
             block.bank = 0
+        return block
+
+    def place(self, number: i64) -> i64:
+        """The word of the block that has a value of the plan."""
         place: i64 = self._places.get(number, -1)
         if place < 0:
             place = self._places[number] = len(self.constants)
             self.constants.append(number)
-            block.words = (place | 3) + 1
-        return b.uniform_word(block, place)
+            self.block().words = (place | 3) + 1
+        return place
+
+    def read(self, b: Builder, number: i64) -> Value:
+        return b.uniform_word(self.block(), self.place(number))
 
     def publish(self) -> None:
         if len(self.constants) > MAX_CONSTANTS:

@@ -8,6 +8,7 @@ from shaderlift.frontends.rdna2.resources import buffer_access, cube, pools, sou
 from shaderlift.frontends.rdna2.resources import descriptors as d
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.addressing import ADDRESSING, Access, Addressing
+from shaderlift.frontends.rdna2.resources.arguments import resolve_in_place
 from shaderlift.frontends.rdna2.resources.buffer_access import Element, format_bits
 from shaderlift.frontends.rdna2.resources.conversions import select_channel
 from shaderlift.frontends.rdna2.resources.indexing import Table
@@ -35,8 +36,14 @@ _NO_VARIANTS: Final[list[int]] = [0]
 
 
 def resolve(shader: Shader, guest: Guest) -> None:
-    if liveness(shader, shader.main).traits & ops.PLACEHOLDER:
-        _Resolver(shader, guest).run()
+    live = liveness(shader, shader.main)
+    if live.traits & ops.PLACEHOLDER:
+        selection = Selection(Tracer(shader.main, guest.job, guest.planner, {}), live)
+        is_kernel = live.traits & ops.ON_GLOBAL != 0 and not selection.choices and not selection.inputs
+        if is_kernel:
+            selection.finish()
+        if not is_kernel or not resolve_in_place(selection):
+            _Resolver(shader, guest, selection).run()
     guest.planner.publish()
 
 
@@ -51,12 +58,12 @@ class _Way:
 
 @final
 class _Resolver(Rewriter):
-    def __init__(self, shader: Shader, guest: Guest) -> None:
+    def __init__(self, shader: Shader, guest: Guest, selection: Selection) -> None:
         super().__init__(shader, shader.main)
         self.job: Final = guest.job
         self.planner: Final = guest.planner
-        self.tracer: Final = Tracer(self.old, guest.job, guest.planner, {})
-        self.selection: Final = Selection(self.tracer, self.live)
+        self.tracer: Final = selection.tracer
+        self.selection: Final = selection
         self.addressing: Final = Addressing(self.b, guest.job, guest.planner, self.selection.writes, guest.solo)
         self.views: Final = Views(self.b, guest.job, guest.planner)
         self.attributes = Attributes(self.b, guest, self.selection) if self.selection.inputs else None

@@ -32,7 +32,8 @@ class Selection:
         self._conditions: Conditions | None = None
         self.directions: dict[int, list[Value]] = {}  # By sample.
         self.hoisted: Final = vec[i64]([0] * self.fn.size)  # Whether a value's operands are no longer needed.
-        self.writes = live.traits & ops.ON_GLOBAL != 0 and self._stores_globally()
+        self.writes = False
+        self._room: i64 = MAX_CONSTANTS // 2
         self.writes_images = False
         self.writes_tables = False
         self.table_accesses: Final[list[Value]] = []
@@ -43,6 +44,8 @@ class Selection:
         for v in range(fn.size):
             if ops.GUEST_VALUE <= fn.op(v) <= ops.GUEST_EFFECT and self.uses[v]:
                 self._visit(v, fn.detail(v))
+        if self.choices and live.traits & ops.ON_GLOBAL:
+            self.writes = self.writes or self._stores_globally()
 
     def _stores_globally(self) -> bool:
         fn = self.fn
@@ -162,11 +165,10 @@ class Selection:
                 self.uses[v] += 1
         for descriptor in self._descriptors:
             self.hoist(descriptor)
-        room: i64 = MAX_CONSTANTS // 2
         for index in range(len(self._loads) - 1, -1, -1):
             load = self._loads[index]
-            if self.uses[load] and room > 0 and tracer.evaluate(load) > DYNAMIC:
-                room -= fn.imm(load) & p.COUNT
+            if self.uses[load] and not self.hoisted[load] and self._room > 0 and tracer.evaluate(load) > DYNAMIC:
+                self._room -= fn.imm(load) & p.COUNT
                 self.hoist(load)
 
     def hoist(self, v: Value) -> None:
