@@ -2,13 +2,21 @@ import json
 import os
 import re
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import shaderlift
 from dxbc.assembler import assemble
-from shaderlift import Job, TranslationError
+from shaderlift import Job, TranslationError, pipeline
+from shaderlift.ir import ports
+from shaderlift.ir.builder import Builder
+from shaderlift.ir.shader import Shader
+from shaderlift.runner.opengl.context import Objects
+from shaderlift.runner.opengl.programs import link
+from shaderlift.runner.work import Module
+from support.devices import device
 
 CASES = Path(__file__).parent.parent / "cases"
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -103,3 +111,26 @@ def test_every_guests_output_passes_the_reference_compiler(tmp_path, monkeypatch
     done = subprocess.run(["glslangValidator", *written], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert len(written) > 60 and [cause for cause in refusals if not cause.startswith("OpenGL lacks")] == []
+
+
+def tessellation_stage(stage, clip_distance):
+    shader = Shader(stage)
+    shader.max_vertices, shader.tess_domain = 3, "triangles"
+    b, is_hull = Builder(shader), stage == "hs"
+    for builtin in (ports.POSITION, ports.CLIP_DISTANCE) if clip_distance else (ports.POSITION,):
+        port = shader.builtin(builtin, output=is_hull)
+        port.vertices = 3
+        if is_hull:
+            b.store_output(port, 1, b.const(0), b.builtin(ports.INVOCATION_ID))
+        else:
+            b.store_output(shader.builtin(builtin, output=True), 0, b.load_input(port, 1, b.const(2)))
+    shader.main = b.finish()
+    job = Job(target="glsl")
+    return Module(stage, pipeline.write(pipeline.lower(shader, job), job, "none")[0])
+
+
+def test_a_hull_shaders_clip_distances_link_with_a_domain_shader_that_ignores_them():
+    device("opengl").context.make_current()
+    vertex = Module("vs", b"#version 440\nvoid main() {}")
+    with closing(Objects()) as objects:
+        assert link(objects, [vertex, tessellation_stage("hs", True), tessellation_stage("ds", False)])

@@ -18,6 +18,7 @@ from shaderlift.job_fields import bad_job
 _TEXEL_PREFIXES: Final = ["", "i", "u"]
 _DIMENSIONS: Final = ["1D", "2D", "3D", "Cube", "Buffer"]
 _INTERPOLATIONS: Final = ["", "flat ", "noperspective ", "pervertexEXT "]
+_PATCH_VERTEX: Final = "gl_PerVertex { vec4 gl_Position; float gl_PointSize; float gl_ClipDistance[8]; }"
 _MOST_UNITS: Final = 80  # Of one kind. Khronos's reference compiler takes no more.
 _TABLE_WORDS_IN_A_LINE: Final = 8
 
@@ -88,6 +89,12 @@ class Declarations:
         builtins = [port for port in present if port.builtin != ports.GENERIC]
         if any(port.xfb_buffer >= 0 for port in builtins):
             lines.append(self._captured_builtins(builtins))
+        per_vertex = [port.builtin for port in builtins if port.vertices]
+        if per_vertex and self.shader.stage == ("hs" if output else "ds") and ports.CULL_DISTANCE not in per_vertex:
+            # Mesa links these two stages only if their blocks agree, which sizes taken from use would not.
+            lines.append(
+                f"out {_PATCH_VERTEX} gl_out[];" if output else f"in {_PATCH_VERTEX} gl_in[gl_MaxPatchVertices];"
+            )
         for port in builtins if output else []:
             if port.builtin == ports.POSITION and port.invariant and not port.vertices:
                 lines.append("invariant gl_Position;")
