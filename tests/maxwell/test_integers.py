@@ -106,6 +106,11 @@ def test_comparisons():
     check(meanings)
 
 
+def test_a_wide_comparison_sets_the_flags_from_its_outcome_alone():
+    source = "IADD RZ.CC, R6, -R7; ISET.LT.U32.X.AND RZ.CC, R4, R5, PT; CSET.NEU.AND R0, CC, PT"
+    check({source: lambda a, b, c, d: -(wide(c, a) < wide(d, b))})
+
+
 def test_conditions_after_a_subtraction():
     by_sign = {name + u: holds for name, holds in RELATIONS.items() if len(name) == 2 for u in ("", "U")}
     meanings = {

@@ -70,11 +70,14 @@ def write_flags(t: Thread, is_zero: Value, sign: Value, carry: Value = FALSE, ov
 
 
 def write_integer(t: Thread, i: Instruction, v: Value, carry: Value = FALSE, overflow: Value = FALSE) -> None:
-    """The result, and its flags if the instruction sets them. With `.X`, zero means that all words so far were."""
+    """The result, and its flags if the instruction sets them.
+
+    With `.X`, zero means that all words so far were, unless the result is the outcome of a comparison.
+    """
     if i.flag(F.CC):
         b = t.b
         is_zero = b.ieq(v, ZERO) if is_read(t, IS_ZERO) else FALSE
-        if is_zero != FALSE and i.flag(F.X):
+        if is_zero != FALSE and i.flag(F.X) and not i.has(F.RELATION):
             is_zero = b.and_(is_zero, read_flag(t, IS_ZERO))
         write_flags(t, is_zero, b.slt(v, ZERO) if is_read(t, SIGN) else FALSE, carry, overflow)
     t.set_reg(i.get(F.D), v)
