@@ -25,7 +25,8 @@ def resolve_in_place(selection: Selection) -> bool:
         elif not selection.hoisted[v]:
             return False
     places = [tracer.planner.place(tracer.number(v)) for v in words]
-    constants = vec[i64]([ops.ZERO, ops.ONE, *[ops.NONE] * (len(words) // 4 + 2)])
+    constants = vec[i64]([ops.NONE] * (len(words) // 4 + 4))
+    constants[0], constants[1] = ops.ZERO, ops.ONE
     for index in range(len(words)):
         v, place = words[index], places[index]
         fn.set_head(v, ops.LOAD_UNIFORM, ops.F32, 0)
