@@ -27,7 +27,8 @@ def check(seed, mischief):
     return job
 
 
-@pytest.mark.parametrize("seed", range(PROGRAMS))
+# The last three have a comparison that always holds, and loops whose guard is the same branch as their end.
+@pytest.mark.parametrize("seed", sorted({*range(PROGRAMS), 88, 134, 191}))
 def test_masks_that_only_steer_control_flow_leave_no_wave_op(seed):
     assert not WAVE_OPS & set(lifted_ops(check(seed, 0)))
 

@@ -59,7 +59,7 @@ def _merge(program: Program, inst: Inst, group: list[Block]) -> None:
     cuts: set[int] = set()
     for block in group:
         length = i64(-1) if block is kept else _common_tail(program, inst, block, kept)
-        if length > 0 or (length == 0 and block.kind == ends.BRANCH):
+        if length > 0:  # A branch alone is no copy: a loop's guard is the same as the test at its end.
             cuts.add(kept.last - length)
             block.kind = ends.JUMP
             block.last = block.end = block.last - length

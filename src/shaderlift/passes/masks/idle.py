@@ -335,7 +335,7 @@ class IdleWalk:
             return self._meet_at_head(loop)
         if self._matches and loop < self._start:
             return _FAILED
-        if logic.and_(lanes, self._alone) != NEVER:
+        if (entered != NEVER or loop < self._start) and logic.and_(lanes, self._alone) != NEVER:
             return _FAILED  # With no other lane to end it, the loop might not end.
         changed = entered == NEVER
         for position in range(fn.count(loop)):

@@ -56,6 +56,8 @@ def _combine(wave: Wave, inst: Inst, target: i64, second: i64) -> None:
     high = _words(b, variant, high, other_high) if wave.size == 64 else ZERO
     x_is_number, y_is_number = wave.fn.op(x) == ops.LANE_BIT, wave.fn.op(y) == ops.LANE_BIT
     is_mask = wave.is_lane_mask(x) or wave.is_lane_mask(y) or inst.src0 == EXEC or second == EXEC
+    # A comparison that always holds leaves a copy of EXEC.
+    is_mask = is_mask or (wave.enabled > TRUE and (x == wave.enabled or y == wave.enabled))
     if not is_mask and (x_is_number or y_is_number or wave.fn.is_const(low)):
         wave.kept = ops.NONE
         wave.set_mask_as(target, wave.lane_bit(low, high), low, high)
