@@ -139,3 +139,14 @@ def test_the_last_group_of_a_dispatch_in_threads_is_partial(counts):
 def test_a_lane_that_is_later_spilled_to_has_its_first_value_until_then():
     body = "v_readlane_b32 s20, v0, 3; v_writelane_b32 v0, 9, 3; v_readlane_b32 s21, v0, 3; OUT 0, s20; OUT 1, s21"
     assert run_body(body, integers(32), 2).tolist() == [[3, 9]] * 32
+
+
+def test_relative_moves_with_dpp_and_sdwa():
+    rows = integers(32)
+    body = """s_and_b32 m0, s8, 1; s_or_b32 m0, m0, 2; v_movrels_b32_dpp v20, v1 row_xmask:1; OUT 0, v20
+        v_mov_b32 v22, -1; v_mov_b32 v23, -1
+        v_movrelsd_b32_sdwa v20, v1 dst_sel:BYTE_0 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_3
+        v_and_b32 v20, v22, v23; OUT 1, v20"""
+    chosen = rows[:, 2 + (rows[0, 0] & 1)]
+    wanted = np.column_stack([chosen[np.arange(32) ^ 1], chosen >> 24 | 0xFFFFFF00])
+    assert run_body(body, rows, 2).tolist() == wanted.tolist()

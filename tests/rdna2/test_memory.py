@@ -141,3 +141,10 @@ def test_a_pointer_that_a_loop_moves_by_odd_steps():
         s_sub_u32 s20, s20, 1; s_cmp_lg_u32 s20, 0; s_cbranch_scc1 again; OUT 0, v20"""
     found, _ = run_body(body, [[0]], spare=data)
     assert found[0, 0] == sum(int.from_bytes(data[at : at + 4].tobytes(), "little") for at in range(0, 15, 3))
+
+
+def test_an_operand_read_straight_from_lds():
+    body = """v_lshlrev_b32 v7, 2, v0; ds_write_b32 v7, v1; s_mov_b32 m0, 0x2007c; v_mov_b32 v20, src_lds_direct
+        s_mov_b32 m0, 0x4007d; v_mov_b32 v21, src_lds_direct; OUT 0, v20; OUT 1, v21"""
+    rows = np.arange(32)[:, None] + 0x8000
+    assert run_body(body, rows, 2, shared=128).tolist() == [[0x801F, 0xFFFFFF80]] * 32

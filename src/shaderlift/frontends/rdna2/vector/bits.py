@@ -16,6 +16,7 @@ from shaderlift.frontends.rdna2.scalar.arithmetic import (
 )
 from shaderlift.frontends.rdna2.variants import OPERATION
 from shaderlift.frontends.rdna2.vector import operands
+from shaderlift.frontends.rdna2.vector.lanes import fetch
 from shaderlift.frontends.rdna2.vector.operands import is_signed, modified, source, word, write
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
@@ -54,37 +55,47 @@ def swap(wave: Wave, inst: Inst) -> None:
     wave.set_vgpr(other, y)
 
 
-def _read_relative(wave: Wave, base: i64, chooser: Value) -> Value:
+def _read_relative(wave: Wave, base: i64, chooser: Value, every_lane: bool = False) -> Value:
     b = wave.b
     first, end = relative_range(wave, chooser, wave.vgpr_count - base)
-    v = wave.vgpr(base + first)
-    for offset in range(first + 1, end):
-        v = b.select(b.ieq(chooser, b.const(offset)), wave.vgpr(base + offset), v)
+    v: Value = ZERO
+    for offset in range(first, end):
+        held = wave.vgpr_all(base + offset) if every_lane else wave.vgpr(base + offset)
+        v = held if offset == first else b.select(b.ieq(chooser, b.const(offset)), held, v)
     return v
 
 
-def _write_relative(wave: Wave, base: i64, chooser: Value, v: Value) -> None:
+def _write_relative(wave: Wave, inst: Inst, base: i64, chooser: Value, v: Value) -> None:
     b = wave.b
     first, end = relative_range(wave, chooser, wave.vgpr_count - base)
     for offset in range(first, end):
-        wave.set_vgpr(base + offset, b.select(b.ieq(chooser, b.const(offset)), v, wave.vgpr(base + offset)))
+        new = operands.placed(wave, inst, v, base + offset) if inst.form == decoder.SDWA else v
+        wave.set_vgpr(base + offset, b.select(b.ieq(chooser, b.const(offset)), new, wave.vgpr(base + offset)))
 
 
 def move_relative(wave: Wave, inst: Inst) -> None:
     variant = inst.opcode.variant
-    if inst.form >= decoder.SDWA:
-        raise wave.refuse("a relative move cannot have SDWA or DPP here")
     from_offset, to_offset = relative_offsets(wave, variant & SPLIT != 0)
-    v = _read_relative(wave, _first_vgpr(wave, inst), from_offset) if variant & READS_RELATIVE else word(wave, inst, 0)
-    _write_relative(wave, inst.dst, to_offset if variant & WRITES_RELATIVE else ZERO, modified(wave.b, inst, 0, v))
+    if not variant & READS_RELATIVE:
+        v = word(wave, inst, 0)
+    elif inst.form >= decoder.DPP16:
+        wave.enabled = wave.active()  # DPP has been applied to the register that is named, so start again.
+        fetch(wave, inst, _read_relative(wave, inst.src0 - VGPR, from_offset, True))
+        v = wave.fetched
+    else:
+        v = _read_relative(wave, _first_vgpr(wave, inst), from_offset)
+        v = operands.selected(wave, inst, 0, v) if inst.form == decoder.SDWA else v
+    _write_relative(
+        wave, inst, inst.dst, to_offset if variant & WRITES_RELATIVE else ZERO, modified(wave.b, inst, 0, v)
+    )
 
 
 def swap_relative(wave: Wave, inst: Inst) -> None:
     from_offset, to_offset = relative_offsets(wave, True)
     other = _first_vgpr(wave, inst)
     x, y = _read_relative(wave, other, from_offset), _read_relative(wave, inst.dst, to_offset)
-    _write_relative(wave, inst.dst, to_offset, x)
-    _write_relative(wave, other, from_offset, y)
+    _write_relative(wave, inst, inst.dst, to_offset, x)
+    _write_relative(wave, inst, other, from_offset, y)
 
 
 def unary(wave: Wave, inst: Inst) -> None:

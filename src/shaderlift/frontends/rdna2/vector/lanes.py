@@ -92,16 +92,21 @@ def _is_in(b: Builder, mask: i64, place: Value, places: i64) -> Value:
 
 def fetch_first_source(wave: Wave, inst: Inst) -> None:
     """Before the handler of a DPP instruction: brings its first source, and narrows the lanes that it writes."""
+    any_lane = f.DPP_FETCH_INACTIVE.of(inst.word) != 0
+    if inst.form == decoder.DPP8:
+        any_lane = f.VOP_SRC0.of(inst.word) == operands.DPP8_FETCH_INACTIVE
+    fetch(wave, inst, wave.vgpr_all(inst.src0 - VGPR) if any_lane else wave.vgpr(inst.src0 - VGPR))
+
+
+def fetch(wave: Wave, inst: Inst, v: Value) -> None:
     b, bits, lane = wave.b, inst.word, wave.lane_id()
     if inst.form == decoder.DPP8:
         any_lane = f.VOP_SRC0.of(bits) == operands.DPP8_FETCH_INACTIVE
-        v = wave.vgpr_all(inst.src0 - VGPR) if any_lane else wave.vgpr(inst.src0 - VGPR)
         place = b.ubfe(b.const(f.DPP8_LANES.of(bits)), b.imul(b.masked(lane, 7), b.const(3)), b.const(3))
         other = b.ior(b.masked(lane, ~7), place)
         wave.fetched = wave.read_lane(v, other) if any_lane else _from_lane(wave, v, other, ZERO)[0]
         return
     control, any_lane = f.DPP_CONTROL.of(bits), f.DPP_FETCH_INACTIVE.of(bits) != 0
-    v = wave.vgpr_all(inst.src0 - VGPR) if any_lane else wave.vgpr(inst.src0 - VGPR)
     other, valid = _row_source(wave, control)
     if not any_lane and not (control < 0x100 and _has_whole_quads(wave)):
         valid = b.and_(valid, wave.is_active(other))

@@ -10,7 +10,8 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import decoder, opcodes, operands
 from shaderlift.frontends.rdna2 import fields as f
-from shaderlift.frontends.rdna2.decoder import SDWA, SHORT, Inst
+from shaderlift.frontends.rdna2.decoder import SDWA, Inst
+from shaderlift.frontends.rdna2.memory.places import lds_place
 from shaderlift.frontends.rdna2.opcodes import B16, B32, F16, F32, F64, PACKED_B16, PACKED_F16
 from shaderlift.frontends.rdna2.operands import LITERAL, VGPR
 from shaderlift.frontends.rdna2.variants import SIGNED
@@ -34,10 +35,34 @@ def word(wave: Wave, inst: Inst, index: i64, halves: bool = False) -> Value:
         v = wave.b.const(inst.literal)
     elif halves and operands.FIRST_FLOAT <= code <= operands.LAST_FLOAT:
         v = wave.b.const(operands.HALVES[code - operands.FIRST_FLOAT])
+    elif code == operands.LDS_DIRECT and index == 0:
+        v = _from_lds(wave)
     else:
         v = wave.scalar(code)
-    if inst.form != SDWA or index > 1:
-        return v
+    return v if inst.form != SDWA or index > 1 else selected(wave, inst, index, v)
+
+
+def _from_lds(wave: Wave) -> Value:
+    """M0 has the address, and above it the size as a shift, plus 4 if signed."""
+    b, m0 = wave.b, wave.sgpr(operands.M0)
+    kind = wave.fn.bits(b.field(m0, 16, 3))
+    if kind < 0 or kind == 3 or kind > 5:
+        raise wave.refuse("the type of a direct LDS read, in M0, is reserved or only known at run time")
+    size: i64 = 1 << (kind & 3)
+    # Both sides, since the search for lockstep does not look at ALU instructions.
+    _keep_in_step(wave)
+    v = lds_place(wave, b.masked(m0, 0x10000 - size), 0).load(size)
+    _keep_in_step(wave)
+    return b.field(v, 0, 8 * size, kind > 3)
+
+
+def _keep_in_step(wave: Wave) -> None:
+    if wave.has_workgroup():
+        wave.b.wave_barrier(ops.ORDER_SHARED)
+
+
+def selected(wave: Wave, inst: Inst, index: i64, v: Value) -> Value:
+    """The part of a source that SDWA asks for."""
     select = (f.SDWA_SRC1_SEL if index else f.SDWA_SRC0_SEL).of(inst.word)
     if select > _DWORD:
         raise wave.refuse("an SDWA select of 7 is reserved")
@@ -223,14 +248,13 @@ def write_half(wave: Wave, inst: Inst, bits: Value, which: i64) -> None:
 
 
 def write(wave: Wave, inst: Inst, v: Value) -> None:
-    if inst.form != SHORT:
-        v = _placed(wave, inst, v)
+    if inst.form == SDWA:
+        v = placed(wave, inst, v, inst.dst)
     wave.set_vgpr(inst.dst, v)
 
 
-def _placed(wave: Wave, inst: Inst, v: Value) -> Value:
-    if inst.form != SDWA:
-        return v
+def placed(wave: Wave, inst: Inst, v: Value, register: i64) -> Value:
+    """What a register becomes when SDWA writes a result to it."""
     b = wave.b
     select, unused = f.SDWA_DST_SEL.of(inst.word), f.SDWA_DST_UNUSED.of(inst.word)
     if select > _DWORD or unused == 3:
@@ -240,7 +264,7 @@ def _placed(wave: Wave, inst: Inst, v: Value) -> Value:
     offset = _select_offset(select)
     width: i64 = 8 if select < 4 else 16
     v = b.shl(b.field(v, 0, width, unused == 1), b.const(offset))
-    return b.ior(b.masked(wave.vgpr(inst.dst), ~(((1 << width) - 1) << offset)), v) if unused == 2 else v
+    return b.ior(b.masked(wave.vgpr(register), ~(((1 << width) - 1) << offset)), v) if unused == 2 else v
 
 
 def write_pair(wave: Wave, inst: Inst, low: Value, high: Value) -> None:
