@@ -5,6 +5,7 @@ import pytest
 
 from nvidia_stages.shaders import compute, image, job, load, same, texels, translate
 from shaderlift import TranslationError
+from support.modules import spirv_text
 
 SLOT = "c2+0x120"
 WORDS = np.arange(100, 108, dtype=np.uint32).reshape(2, 4, 1)
@@ -56,6 +57,7 @@ def test_a_raw_load_sees_a_converted_store_to_the_same_image():
     raw = "SULD.D.2D.IGN R{}, [RZ], 0x48\n"
     source = raw.format(0) + load(8, 7) + "SUST.P.2D.R.IGN [RZ], R8, 0x48\n" + raw.format(1)
     same(run(source, img={0: {"fmt": "R32Uint"}})[0][:2], [100, 7])
+    assert spirv_text(translate(job("ps", source)).output).count(" Aliased") == 2
 
 
 def test_a_converted_access_packs_the_channels_of_its_mask():

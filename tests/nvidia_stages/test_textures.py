@@ -177,6 +177,18 @@ def test_a_quad_keeps_its_derivatives_when_a_predicate_splits_it():
     same(paint(source, {}, [TEXTURES["2D"]], NEAREST), np.where(((X ^ Y) & 1)[..., None], LEVELS[1][Y % 2, X % 2], 0))
 
 
+@pytest.mark.parametrize(("size", "face"), [("|R{}|", 1), ("R{}", 0)])
+def test_a_cube_s_direction_loses_its_divisor_only_if_that_is_positive(size, face):
+    x, y, z = (size.format(register) for register in (8, 9, 10))
+    source = f"""LDC.64 R8, c[0x3][0x0]; MOV R10, c[0x3][0x8]
+    FMNMX R11, {x}, {y}, !PT; FMNMX R11, {z}, R11, !PT; MUFU.RCP R11, R11
+    FMUL R8, R8, R11; FMUL R9, R11, R9; FMUL R10, R10, R11; TEX.LZ R0, R8, 0x8, CUBE, 0xf"""
+    faces, place = texels(6, 1, 1), np.array([-3, -1, -2], np.float32).view(np.uint32)
+    got = compute(source, [texture("c2+0x20", faces, "cube")], NEAREST, [bank(*place)])["out"]
+    same(got.view(np.float32), faces[face, 0, 0])
+    assert ("OpFMul" in spirv_text(translate(job("ps", source)).output)) == (face == 0)
+
+
 def gradients_by_hand(shape, first_moves=True):
     """What compilers make of textureGrad: coordinates in R8, a step across in R12 and a step down in R13."""
     text = ""

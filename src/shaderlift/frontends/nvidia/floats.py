@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import F64, FALSE, FLUSH, TRUE, ZERO
 
 # MUFU's functions.
@@ -59,6 +59,13 @@ def min_max(b: Builder, x: Value, y: Value, minimum: Value, mode: i64) -> Value:
     return b.select(minimum, low, high)
 
 
+def is_magnitude(fn: Function, v: Value, depth: i64 = 2) -> bool:
+    """Whether `v` is plainly neither below zero nor -0."""
+    if fn.op(v) == ops.FMAX and depth:
+        return is_magnitude(fn, fn.arg(v, 0), depth - 1) and is_magnitude(fn, fn.arg(v, 1), depth - 1)
+    return fn.op(v) == ops.FABS or 0 <= fn.bits(v) < 0x7F800000
+
+
 def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, mode: i64) -> Value:
     """The IR leaves open which of two zeros wins."""
     fn = b.fn
@@ -67,6 +74,8 @@ def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, m
     if y == ZERO and not minimum:
         return b.fabs(result)
     if mode & ops.LOOSE or (fn.bits(y) >= 0 and fn.bits(y) & 0x7F800000 != 0):
+        return result
+    if is_magnitude(fn, x) and is_magnitude(fn, y):
         return result
     equal = b.fcompare(ops.FEQ, x, y, mode)
     if fn.type(x) == F64:

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from shaderlift.frontends.nvidia import texels
+from shaderlift.frontends.nvidia import cubes, texels
 from shaderlift.frontends.nvidia.descriptors import DIMENSION, LAYERED, MULTISAMPLED, axes_of, is_uniform
 from shaderlift.frontends.nvidia.handle import Handle
 from shaderlift.frontends.nvidia.handles import bound_handle, traced_handles
@@ -133,6 +133,8 @@ def execute(t: Thread, access: Access) -> list[Value]:
     _apply_guard(t, access)
     b = t.b
     sources = _Sources(t, access)
+    if access.shape & DIMENSION == DIM_CUBE and not sources.gradients:
+        sources.coordinates = cubes.direction(b, sources.coordinates)
     if access.bank >= 0:
         handles = bound_handle(t, access.bank, access.word)
     else:
