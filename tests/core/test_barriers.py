@@ -26,6 +26,10 @@ ALL = ops.WAIT_WORKGROUP | ops.ORDER_SHARED | ops.ORDER_BUFFERS
         "store loop heavy repeat heavy",
         "switch store case light close heavy",
         "device store device heavy",
+        "load use light",
+        "load heavy use light",
+        "load if use end heavy",
+        "volatile use heavy",
     ],
 )
 def test_a_barrier_orders_buffers_if_an_access_may_precede_it(program):
@@ -36,7 +40,11 @@ def test_a_barrier_orders_buffers_if_an_access_may_precede_it(program):
     def unknown():
         return b.ieq(b.load(shared, ops.ZERO), ops.ZERO)
 
+    loaded = []
     steps = {
+        "load": lambda: loaded.append(b.inot(b.load(buffer, ops.ZERO))),
+        "volatile": lambda: loaded.append(b.load(buffer, ops.ZERO, detail=ops.VOLATILE)),
+        "use": lambda: b.store(shared, ops.ONE, loaded[-1]),
         "shared": lambda: b.store(shared, ops.ZERO, ops.ONE),
         "store": lambda: b.store(buffer, ops.ZERO, ops.ONE),
         "light": lambda: b.barrier(ALL),

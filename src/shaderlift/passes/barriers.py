@@ -1,4 +1,4 @@
-"""A guest's barrier orders all memory. One that follows no access to a buffer or an image need only order shared."""
+"""A guest's barrier orders all memory. One that no access to a buffer or an image can cross need only order shared."""
 
 from typing import Final
 
@@ -20,9 +20,10 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
         return
     fn = shader.main
     live = liveness(shader, fn)
+    finished = _finished_early(fn, live.uses, shader.routines)
     before = vec[i64]([0] * (fn.size + 1))  # How many accesses come before each value.
     for v in live.accesses:
-        if _reaches_buffers(shader, fn, v):
+        if _reaches_buffers(shader, fn, v) and not (finished[v] and fn.op(v) == ops.LOAD and not fn.detail(v)):
             before[v + 1] = 1
     for v in range(fn.size):
         before[v + 1] += before[v]
@@ -36,6 +37,8 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
             if not unordered:
                 fn.set_head(v, op, ops.VOID, fn.detail(v) & ~ops.ORDER_BUFFERS)
             unordered = 0
+        elif op == ops.WAVE_BARRIER and not unordered:
+            fn.set_head(v, op, ops.VOID, fn.detail(v) & ~ops.ORDER_BUFFERS)
         elif op == ops.IF or op == ops.SWITCH:
             constructs = append(constructs, unordered)
         elif op == ops.LOOP:
@@ -48,6 +51,27 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
         elif op == ops.END_IF or op == ops.END_SWITCH or op == ops.END_LOOP:
             constructs, state = pop(constructs)
             unordered |= state >> 1
+
+
+def _finished_early(fn: Function, uses: vec[i64], routines: list[Function]) -> vec[i64]:
+    """Not 0 for a value that an effect or a wave op needs before the next barrier or branch.
+
+    Such a load is over before any thread passes the barrier, so no later store can reach it.
+    """
+    needed = vec[i64]([0] * fn.size)  # By the straight run of code that needs it.
+    run: i64 = 1
+    for v in range(fn.size - 1, ops.ONE, -1):
+        op = fn.op(v)
+        if ops.IF <= op <= ops.RETURN or op == ops.BARRIER or op == ops.WAVE_BARRIER:
+            run += 1
+        elif op > ops.RETURN and uses[v]:
+            if needed[v] != run:
+                needed[v] = 0
+            traits = routines[fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
+            if needed[v] or traits & (ops.EFFECT | ops.CONVERGENT):
+                for position in range(fn.count(v)):
+                    needed[fn.arg(v, position)] = run
+    return needed
 
 
 def _reaches_buffers(shader: Shader, fn: Function, v: Value) -> bool:

@@ -239,8 +239,7 @@ class Variables:
         m.decorate(variable, spv.DecorationDescriptorSet, resource.set)
         m.decorate(variable, spv.DecorationBinding, resource.binding)
         if resource.kind == res.STORAGE or resource.kind == res.IMAGE:
-            # Mesa would reuse a load from a NonWritable image across a store through its alias.
-            if not resource.written and not (resource.aliased and resource.kind == res.IMAGE):
+            if not resource.written:
                 m.decorate(variable, spv.DecorationNonWritable)
             self._require_stores(resource)
             if resource.kind == res.IMAGE and not resource.read:
