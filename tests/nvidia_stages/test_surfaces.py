@@ -5,7 +5,7 @@ import pytest
 
 from nvidia_stages.shaders import compute, image, job, load, same, texels, translate
 from shaderlift import TranslationError
-from support.modules import spirv_text
+from support.tools import spirv_text
 
 SLOT = "c2+0x120"
 WORDS = np.arange(100, 108, dtype=np.uint32).reshape(2, 4, 1)
