@@ -117,6 +117,12 @@ def test_arithmetic_on_singles():
     )
 
 
+def test_a_denormal_that_other_ops_hand_on_is_not_taken_for_zero():
+    source = "FMNMX R8, R4, -1.5, !PT; FMNMX R9, R4, 1.5, PT; FADD R0, R8, RZ; FADD R1, R9, RZ"
+    inputs = inputs_from([1, 0x80000001, 0x007FFFFF, 0x00400000, 0x3F000000], lambda rng: rng.randrange(1, 1 << 24))
+    check({source: lambda a, b, c, d: (a, a), "FMUL R0, R8, 1": lambda a, b, c, d: a}, inputs)
+
+
 def outcome(x, y):
     return 1 if x < y else 2 if x == y else 4 if x > y else 8
 

@@ -36,6 +36,9 @@ def magnitude(x: Wide) -> Wide:
 
 
 def is_zero(x: Wide) -> Word:
+    if len(x.words) == 1:
+        # LLVM makes a float comparison of the plain test, and on lavapipe a denormal then passes for zero.
+        return Word(x.top.b, x.top.b.bitrev(x.top.v)).below(2)
     return magnitude(x).merged().equals(0)
 
 
