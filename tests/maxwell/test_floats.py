@@ -194,6 +194,11 @@ def test_integers_to_floats():
     check(meanings)
 
 
+def test_an_integer_is_rounded_on_its_way_through_a_single():
+    source = "I2F.F32.U32 R8, R4; F2I.U32.F32.TRUNC R0, R8"
+    check({source: lambda a, b, c, d: min(int(np.float32(a)), WORD)})
+
+
 def test_integers_to_integers():
     meanings = {"I2I.U8.S32 R0, -R4; I2I.S32.S16 R1, |R5.H1|": lambda a, b, c, d: (-a & 255, abs(signed(b >> 16, 16)))}
     for result in ("U8", "S8", "U16", "S16", "U32", "S32"):

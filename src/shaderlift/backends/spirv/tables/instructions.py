@@ -72,8 +72,8 @@ INSTRUCTIONS: dict[int, int] = {
     ops.FLTU: spv.OpFUnordLessThan,
     ops.FLEU: spv.OpFUnordLessThanEqual,
     ops.IS_NAN: spv.OpIsNan,
-    ops.U2F: spv.OpConvertUToF,
-    ops.S2F: spv.OpConvertSToF,
+    ops.U2F: spv.OpConvertUToF | CONTRACTS,  # Or Mesa cancels it against a conversion back.
+    ops.S2F: spv.OpConvertSToF | CONTRACTS,
     ops.F2U: spv.OpConvertFToU,
     ops.F2S: spv.OpConvertFToS,
     ops.WIDEN: spv.OpFConvert | CONTRACTS,
