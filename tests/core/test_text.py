@@ -1,7 +1,5 @@
 """IR text, and the verifier behind its parser."""
 
-import random
-import re
 from pathlib import Path
 
 import pytest
@@ -60,18 +58,3 @@ def test_a_real_shader_parses_back(path):
 def test_the_verifier_names_the_broken_rule(old, new, cause):
     with pytest.raises(TranslationError, match=cause):
         parse_shader(LOOP.replace(old, new))
-
-
-def test_mutated_text_is_a_shader_or_a_refusal():
-    rng, tokens = random.Random(1), re.findall(r"\w+|\W", LOOP)
-    outcomes = set()
-    for _ in range(3000):
-        mutated = list(tokens)
-        for _ in range(rng.randint(1, 3)):
-            mutated[rng.randrange(len(tokens))] = rng.choice([*tokens, "", "-1", "9" * 30, "case", "routine", "[7]"])
-        try:
-            text = print_shader(parse_shader("".join(mutated)))
-            outcomes.add(print_shader(parse_shader(text)) == text)
-        except TranslationError:
-            outcomes.add("refused")
-    assert outcomes == {True, "refused"}

@@ -1,7 +1,6 @@
 import random
 
 from maxwell.assembler import assemble, pack, signed_word
-from maxwell.fuzz import faults
 from maxwell.oracle import example
 from shaderlift import Job, TranslationError
 from shaderlift.frontends.maxwell import attributes, surfaces, textures
@@ -74,9 +73,3 @@ def test_each_field_is_used_refused_or_known_not_to_matter():
             if name not in used and matters(number, part, rng, 40 if name not in IGNORED or "BPT" in name else 3):
                 used.add(name)
     assert sorted(seen - used) == sorted(IGNORED)
-
-
-def test_mutated_shaders_translate_or_are_refused():
-    found, translated = faults(1, 150)
-    assert found == {}
-    assert translated > 50

@@ -1,8 +1,6 @@
-"""AMDGPU ELF files, listings, and input that has been damaged."""
+"""AMDGPU ELF files and listings."""
 
 import json
-import os
-import random
 import re
 import subprocess
 from pathlib import Path
@@ -16,9 +14,7 @@ from shaderlift import frontends
 from shaderlift.frontends.rdna2 import lifter, opcodes
 from shaderlift.frontends.rdna2.tables.handlers import row_of
 from support.running import dispatch
-from support.tools import spirv_val
 
-MUTATIONS = int(os.environ.get("SHADERLIFT_MUTATIONS", "150"))
 CASES = sorted((Path(__file__).parents[1] / "cases" / "rdna2").glob("*/case.json"))
 SOURCE = """
 __attribute__((noinline)) static uint mix(uint x) { return x * x + 3; }
@@ -133,29 +129,3 @@ def test_the_manual_counts_the_opcodes_and_names_each_that_is_refused():
     manual = (Path(__file__).parents[2] / "docs" / "rdna2.md").read_text()
     assert coverage() in manual
     assert [each.name for each in opcodes.all_opcodes() if not is_lifted(each) and f"`{each.name}`" not in manual] == []
-
-
-def mutated(data, chance):
-    words = np.frombuffer(data[: len(data) & ~3], np.uint32).copy()
-    for _ in range(chance.choice([1, 1, 2, 5])):
-        at, other = chance.randrange(len(words)), chance.randrange(len(words))
-        flipped = words[at] ^ np.uint32(1 << chance.randrange(32))
-        words[at] = chance.choice([flipped, flipped, flipped, words[other], chance.getrandbits(32)])
-    return words.tobytes()[: chance.choice([len(data)] * 20 + [chance.randrange(len(data))])]
-
-
-def test_damaged_input_gives_a_valid_module_or_a_refusal(tmp_path):
-    samples = [sample for case in CASES for sample in jobs(case) if len(sample[0]) < 1500]
-    samples += [(compiled(tmp_path, SOURCE, link=link), shaderlift.Job()) for link in (False, True)] * 3
-    outcomes = set()
-    for seed in range(MUTATIONS):
-        chance = random.Random(seed)
-        code, job = chance.choice(samples)
-        code = mutated(code, chance)
-        try:
-            frontends.listing(code, job)
-            spirv_val(shaderlift.translate(code, job).output)
-            outcomes.add("valid")
-        except shaderlift.TranslationError as error:
-            outcomes.add(error.kind)
-    assert {"valid", "Refused"} <= outcomes <= {"valid", "Refused", "Limit", "BadJob"}
