@@ -78,6 +78,7 @@ class _FunctionParser:
         self.values = {"_": ops.NONE, "false": ops.FALSE, "true": ops.TRUE}
         self.constants: dict[tuple[int, int], int] = {(ops.U32, 0): ops.ZERO, (ops.U32, 1): ops.ONE}
         self.operands: list[tuple[int, list[str]]] = []  # Resolved last, since a phi names later values.
+        self.callees: list[int] = []  # Likewise, since a pass may add a routine after its caller.
         self.openers: list[int] = []
         self.loops: list[int] = []
         self.arms: list[int] = [ops.NONE]
@@ -113,8 +114,10 @@ class _FunctionParser:
             if closed:
                 fn.set_arm_end(closed, v)
             self._link(v, op)
+        elif op == ops.CALL:
+            self.callees.append(imm)
         else:
-            fn.traits |= self.shader.routines[imm].traits if op == ops.CALL else TRAITS[op]
+            fn.traits |= TRAITS[op]
 
     def _link(self, v: int, op: int) -> None:
         fn = self.fn
@@ -143,6 +146,8 @@ class _FunctionParser:
                 self.arms.append(v)
 
     def finish(self) -> None:
+        for callee in self.callees:
+            self.fn.traits |= self.shader.routines[callee].traits
         fn = self.fn
         for v, names in self.operands:
             for position, name in enumerate(names):
