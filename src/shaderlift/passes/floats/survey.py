@@ -72,7 +72,8 @@ class Survey:
                 continue
             is_sign_op = op == ops.FNEG or op == ops.FABS
             if not is_sign_op and len(uneven) and TRAITS[op] & ops.HAS_MODE and op != ops.U2F and op != ops.S2F:
-                _count_uses(fn, v, notes)
+                if not mode & ops.KEEP:
+                    _count_uses(fn, v, notes)
             if op >= ops.ROUND_HALF or op == ops.U2F or op == ops.S2F:
                 notes[v] = _NORMAL
             elif mode & ops.KEEP:
@@ -137,13 +138,14 @@ _ROLES: Final = vec[i64]([_role(op) for op in range(len(TRAITS))])
 
 
 def _exposed_values(shader: Shader, fn: Function) -> vec[i64]:
-    """1 for each value whose bits reach something other than float ops and float outputs."""
+    """1 for each value whose bits reach something other than float outputs, and float ops that may flush."""
     uses = liveness(shader, fn).uses
     exposed = vec[i64]([0] * fn.size)
     pending = vec[i64]()
     for root in range(fn.size):
         op = fn.op(root)
-        if _ROLES[op] != _SHOWS or not uses[root]:
+        keeps = TRAITS[op] & ops.HAS_MODE != 0 and fn.detail(root) & ops.KEEP != 0
+        if (_ROLES[op] != _SHOWS and not keeps) or not uses[root]:
             continue
         if op == ops.STORE_OUTPUT and shader.ports[fn.imm(root)].number == FLOAT:
             continue
