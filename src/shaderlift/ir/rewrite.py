@@ -10,6 +10,7 @@ from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.liveness import Liveness, liveness
 from shaderlift.ir.shader import Shader
+from shaderlift.ir.splice import Splicer
 
 
 class Rewriter:
@@ -18,11 +19,19 @@ class Rewriter:
     A pass overrides `rewrite`, and `control` if it changes control flow. Both may emit whole constructs.
     """
 
-    def __init__(self, shader: Shader, old: Function, into: Builder | None = None, refolds: bool = True) -> None:
-        """A pass whose new code uncovers nothing to fold is quicker without `refolds`."""
+    def __init__(
+        self, shader: Shader, old: Function, into: Builder | None = None, refolds: bool = True, splices: bool = False
+    ) -> None:
+        """A pass whose new code uncovers nothing to fold is quicker without `refolds`.
+
+        One that also changes few ops, and no control flow around them, `splices`: it runs by `run_on`.
+        """
         self.shader: Final = shader
         self.old = old
         self.live: Liveness = liveness(shader, old)
+        self.splicer: Final = Splicer(shader, old) if splices else None
+        if self.splicer is not None:
+            into = self.splicer.b
         self.b: Final = into or Builder(shader, old.size, old.name, -1 if refolds else old.size // 8)
         self.copies = vec[i64]([0] * old.size)
         self.carriers = vec[i64]()  # The variables that take the operands of phis across an edge.
@@ -41,6 +50,23 @@ class Rewriter:
             self.shader.routines[old.index] = new
         return new
 
+    def run_on(self, first_op: i64, last_op: i64) -> None:
+        """Gives `rewrite` the live ops whose numbers are in this range, and leaves the others where they are."""
+        old, uses, copies, splicer = self.old, self.live.uses, self.copies, self.splicer
+        assert splicer is not None
+        for v in range(len(copies)):
+            op = old.op(v)
+            if uses[v] and (first_op <= op <= last_op or (op == ops.EXTRACT and copies[old.arg(v, 0)])):
+                splicer.before(v)
+                if op == ops.EXTRACT:
+                    new = self.b.extract(self.operand(v, 0), old.imm(v), old.type(v))
+                else:
+                    new = self.rewrite(v)
+                if new != v:
+                    copies[v] = new
+                    splicer.replace(new)
+        splicer.finish()
+
     def begin(self) -> None:
         """Emit what comes before the first op."""
 
@@ -55,6 +81,8 @@ class Rewriter:
     def new(self, v: Value) -> Value:
         """What a value of the old function has become."""
         copy = self.copies[v]
+        if not copy and self.splicer is not None:
+            return v
         if copy or not v or not self.old.is_const(v):
             return copy
         copy = self.copies[v] = self.b.constant(self.old.type(v), self.old.imm(v))
@@ -72,6 +100,8 @@ class Rewriter:
 
     def copy(self, v: Value) -> Value:
         """The op unchanged, on its new operands."""
+        if self.splicer is not None:
+            return v
         old = self.old
         op, count = old.op(v), old.count(v)
         if not self.refolds and op != ops.EXTRACT:

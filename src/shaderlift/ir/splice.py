@@ -16,7 +16,8 @@ from shaderlift.ir.shader import Shader
 class Splicer:
     """For values in rising order: `before(v)`, emit with `b`, perhaps `replace`. Then `finish`.
 
-    New code has no control flow, and uses the function's own values as operands. What follows it is not folded again.
+    New code uses the function's own values as operands, but not the one that it replaces.
+    What follows it is not folded again.
     """
 
     def __init__(self, shader: Shader, fn: Function) -> None:
@@ -28,58 +29,90 @@ class Splicer:
         # Threes of an old value, the first new one that goes before it, and what replaces it or -1.
         self._edits = vec[i64]()
         self._arm_end: Value = NONE
+        self._operand_count: Final[i64] = fn.operand_count
+        self._anchor: Value = NONE  # Of the edit that is being made, whose code starts at `_first`.
+        self._first: Value = NONE
 
     def before(self, v: Value) -> None:
         b, fn = self.b, self.fn
-        self._edits = append(append(append(self._edits, v), fn.size), -1)
-        self._close_arm()
-        b.scope, b.origin, b.last_marker = fn.scope(v), fn.origin(v), fn.size - 1
-        # The builder reuses values of the arms that it sees as open.
-        self._arm_end = fn.arm_end(b.scope)
-        fn.set_arm_end(b.scope, NONE)
+        self._record(-1)
+        self._anchor, self._first = v, fn.size
+        b.origin, b.last_marker, b.last_placed = fn.origin(v), fn.size - 1, NONE
+        if fn.scope(v) != b.scope:
+            # The builder reuses values of the arms that it sees as open.
+            self._close_arm()
+            b.scope = fn.scope(v)
+            self._arm_end = fn.arm_end(b.scope)
+            fn.set_arm_end(b.scope, NONE)
 
     def replace(self, new: Value) -> None:
-        """`new` stands for the value last given to `before`; NONE for the op just emitted, if that has no result."""
-        self._edits[len(self._edits) - 1] = new if new else self.fn.size - 1
+        """`new` stands for the value last given to `before`; NONE if that has no result."""
+        self._record(new)
 
     def finish(self) -> None:
         """Moves the new code into the room that `Builder.leave_room` left, or else copies the function."""
+        self._record(-1)
         self._close_arm()
+        if not len(self._edits):
+            return
+        self.b.settle()
         self._edits = append(append(append(self._edits, self._size), self.fn.size), -1)
         self.fn.analysis = None
-        if self._fits():
-            self._move()
+        places = self._places_in_room()
+        if len(places):
+            self._move(places)
         else:
             self._copy()
+
+    def _record(self, new: Value) -> None:
+        if self._anchor and (new >= 0 or self._first < self.fn.size):
+            self._edits = append(append(append(self._edits, self._anchor), self._first), new)
+        self._anchor = NONE
 
     def _close_arm(self) -> None:
         self.fn.set_arm_end(self.b.scope, self._arm_end)
 
-    def _fits(self) -> bool:
-        edits, fn = self._edits, self.fn
-        for at in range(0, len(edits) - 3, 3):
-            v, count, new = edits[at], edits[at + 4] - edits[at + 1], edits[at + 2]
-            if new < 0 and not count:
-                continue
-            if not count or new != edits[at + 4] - 1 or count > v:
-                return False
-            for place in range(v - count + 1, v):
-                if not fn.is_room(place):
-                    return False
-        return True
-
-    def _move(self) -> None:
+    def _places_in_room(self) -> vec[i64]:
+        """Where each new value can go, or nothing. The last takes the place of the value that is replaced."""
         edits, fn, size = self._edits, self.fn, self._size
-        places = vec[i64]([0] * (fn.size - size))
+        places = vec[i64]([0] * (fn.size - size + 1))
         for at in range(0, len(edits) - 3, 3):
-            end = edits[at + 4]
-            for v in range(edits[at + 1], end):
-                place = places[v - size] = edits[at] + 1 - (end - v)
-                fn.move(v, place)
-                for position in range(fn.count(place)):
-                    operand = fn.arg(place, position)
-                    if operand >= size:
-                        fn.set_arg(place, position, places[operand - size])
+            place, v = edits[at], edits[at + 4] - 1
+            is_free = edits[at + 2] >= 0
+            while v >= edits[at + 1]:
+                if ops.PHI <= fn.op(v) <= ops.RETURN:
+                    return vec[i64]()
+                if is_free:
+                    places[v - size] = place
+                    v -= 1
+                elif place != edits[at] and (place <= ONE or not fn.is_const(place)):
+                    return vec[i64]()
+                place -= 1
+                is_free = fn.is_room(place)
+        return places
+
+    def _move(self, places: vec[i64]) -> None:
+        edits, fn, size = self._edits, self.fn, self._size
+        renamed = vec[i64]()
+        for at in range(0, len(edits) - 3, 3):
+            v, new = edits[at], edits[at + 2]
+            if new >= 0:
+                fn.set_head(v, NOP, VOID, 0)
+            if new >= size and places[new - size] == v:
+                continue
+            if new > 0:
+                if not len(renamed):
+                    renamed = vec[i64]([0] * size)
+                renamed[v] = places[new - size] if new >= size else renamed[new] or new
+        operands = fn.operands
+        for at in range(self._operand_count if not len(renamed) else i64(0), fn.operand_count):
+            operand = operands[at]
+            if operand >= size:
+                operands[at] = places[operand - size]
+            elif len(renamed) and renamed[operand]:
+                operands[at] = renamed[operand]
+        for v in range(size, fn.size):
+            fn.move(v, places[v - size])
         fn.size = size
 
     def _copy(self) -> None:
@@ -104,6 +137,7 @@ class Splicer:
             if edits[at + 2] >= 0:
                 places[edits[at]] = places[edits[at + 2]]
         new = Function(old.name, len(order) + 8)
+        new.outlined = old.outlined
         new.index, new.parameters, new.results, new.traits = old.index, old.parameters, old.results, old.traits
         for v in order:
             op, first, count, at = old.op(v), old.first(v), old.count(v), new.operand_count

@@ -44,6 +44,10 @@ SIGN: Final = 0x80000000
 NAN: Final = 0x7FFFFFFF
 _TURN: Final = 0x40C90FDB  # 2 pi
 _PER_TURN: Final = 0x3E22F983
+# What the float pass puts before an op that flushes, or that rounds in a direction.
+_FLUSH_ROOM: Final[i64] = 12
+_COMPARE_ROOM: Final[i64] = 8
+_ROUNDING_ROOM: Final[i64] = 2
 _UNSCALED: Final = 4
 _TANH: Final = 9
 _PICK_MINIMUM: Final = 0
@@ -51,7 +55,21 @@ _PICK_MAXIMUM: Final = 15
 
 
 def _mode(t: Thread, i: Instruction, flush: bool) -> i64:
-    return t.float_mode(flush, rounding(i.get(F.ROUNDING)))
+    """Call it once the operands are read."""
+    direction = rounding(i.get(F.ROUNDING))
+    if direction:
+        t.b.leave_room(_ROUNDING_ROOM)
+    _expect_flush(t, flush)
+    return t.float_mode(flush, direction)
+
+
+def _expect_flush(t: Thread, flush: bool, room: i64 = _FLUSH_ROOM) -> None:
+    """An op that flushes among others that keep denormals will have to do so by itself."""
+    if not flush:
+        t.keeping += 4
+    elif t.keeping > 0:
+        t.keeping -= 1
+        t.b.leave_room(room)
 
 
 def _write(t: Thread, i: Instruction, v: Value, mode: i64) -> None:
@@ -59,8 +77,8 @@ def _write(t: Thread, i: Instruction, v: Value, mode: i64) -> None:
 
 
 def lift_fadd(t: Thread, i: Instruction) -> None:
-    mode = _mode(t, i, i.flag(F.FTZ))
-    _write(t, i, t.b.fadd(float_a(t, i), float_wide(t, i), mode), mode)
+    x, y, mode = float_a(t, i), float_wide(t, i), _mode(t, i, i.flag(F.FTZ))
+    _write(t, i, t.b.fadd(x, y, mode), mode)
 
 
 def lift_fmul(t: Thread, i: Instruction) -> None:
@@ -117,7 +135,9 @@ def lift_fsel(t: Thread, i: Instruction) -> None:
 
 
 def _compare(t: Thread, i: Instruction) -> Value:
-    return compare_float(t.b, i.get(F.FLOAT_RELATION), float_a(t, i), float_wide(t, i), t.float_mode(i.flag(F.FTZ)))
+    x, y = float_a(t, i), float_wide(t, i)
+    _expect_flush(t, i.flag(F.FTZ), _COMPARE_ROOM)
+    return compare_float(t.b, i.get(F.FLOAT_RELATION), x, y, t.float_mode(i.flag(F.FTZ)))
 
 
 def lift_fset(t: Thread, i: Instruction) -> None:
@@ -158,6 +178,7 @@ def lift_mufu(t: Thread, i: Instruction) -> None:
     b = t.b
     function, on_half = i.get(F.FUNCTION), i.flag(F.FUNCTION_HALF)
     x = half_source(t, i) if on_half else float_wide(t, i)
+    _expect_flush(t, True)
     if function == _TANH:
         result = _tanh(b, x)
     else:

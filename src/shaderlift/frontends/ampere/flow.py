@@ -71,6 +71,7 @@ class Flow:
         self.tables: JumpTables | None = None
         self.cases: dict[int, dict[int, int]] = {}
         self.length: i64 = 0
+        self.inlined: i64 = 0  # A guess at the instructions that inlining adds.
         self.work: i64 = 0
         # Subroutines that call themselves, or one that does. Among them a call is a jump, and a return a switch.
         self.recursive: set[int] = set()
@@ -176,11 +177,15 @@ class Flow:
         """Takes away subroutines that call none of those that remain."""
         callers: dict[int, list[int]] = {entry: [] for entry in self._entries}
         remaining: dict[int, int] = {}
+        lengths: dict[int, int] = {}
         for entry in callers:
-            callees = set(self.routine(entry, False).callees)
+            routine = self.routine(entry, False)
+            lengths[entry] = routine.length
+            callees = set(routine.callees)
             remaining[entry] = len(callees)
             for callee in callees:
                 callers[callee].append(entry)
+        self.inlined = min(sum([lengths[entry] for entry in self._entries]) - self.work, MAX_INSTRUCTIONS)
         leaves = [entry for entry, count in remaining.items() if not count]
         while leaves:
             for caller in callers[leaves.pop()]:

@@ -19,7 +19,7 @@ from shaderlift.ir.structure import BlockLifter, structurize
 from shaderlift.job import Job
 from shaderlift.limits import MAX_CALL_DEPTH, too_large
 
-_VALUES_PER_INSTRUCTION: Final = 3
+_VALUES_PER_INSTRUCTION: Final = 4
 _UNIFORM_TEST: Final = 10
 _MAIN: Final = -1
 
@@ -38,7 +38,7 @@ def lift(code: bytes, job: Job) -> Shader:
 def _attempt(program: Program, flow: Flow, job: Job, lessons: Lessons) -> Shader | None:
     """None if the stage guessed wrongly about a handle. It then knows better, by the lessons."""
     shader = Shader(program.stage)
-    builder = Builder(shader, _VALUES_PER_INSTRUCTION * flow.length + 32)
+    builder = Builder(shader, _VALUES_PER_INSTRUCTION * (flow.length + flow.inlined) + 64)
     t = Thread(builder, shader, program, job, lessons)
     if flow.tables is not None:
         for bank in flow.tables.banks_read:

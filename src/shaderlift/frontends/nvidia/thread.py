@@ -43,6 +43,8 @@ class Thread:
         # Ampere's registers for the whole warp, of which each thread keeps a copy.
         self.uniforms: Final = RegisterFile(builder, URZ if program.ampere else 0)
         self.uniform_predicates: Final = RegisterFile(builder, PT if program.ampere else 0, BOOL)
+        # Above 0 while enough instructions keep denormals for the host to be asked to, as CUDA code mostly does.
+        self.keeping: i64 = 4 if program.abi.is_cuda else 0
         self.members: Value = NONE  # The lanes that Ampere's WARPSYNC.EXCLUSIVE has set apart.
         self.guard: Value = TRUE  # What writes still have to select on.
         self.branched: Value = NONE  # The condition of the open `if`.

@@ -16,6 +16,8 @@ UP: Final = 1
 DOWN: Final = 2
 BUTTERFLY: Final = 3
 
+_THREAD_ROOM: Final[i64] = 8  # For numbering threads by their subgroups.
+
 _LANE: Final = 0
 _CLOCK: Final = 1
 _VIRTUAL_ID: Final = 3
@@ -91,6 +93,7 @@ def _thread_id(t: Thread, axis: i64) -> Value:
     ones: i64 = 1
     while ones < size - 1:
         ones = ones << 1 | 1
+    t.b.leave_room(_THREAD_ROOM)
     return t.b.emit(ops.LOAD_INPUT, ops.U32, NONE, -1, -1, t.shader.builtin(ports.LOCAL_ID).index, axis, ones)
 
 

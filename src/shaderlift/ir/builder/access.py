@@ -15,6 +15,7 @@ from shaderlift.ir.resources import BOOLEAN, FLOAT, Resource
 # The values that the pointer pass commonly puts before a global access, to find its word and its bits.
 _WORD_ROOM: Final[i64] = 4
 _NARROW_ROOM: Final[i64] = 12
+_WAVE_ROOM: Final[i64] = 3  # Likewise for an op on a wave that is a whole subgroup.
 
 
 @final
@@ -229,6 +230,7 @@ class Builder(FloatBuilder):
         return self.emit(ops.IS_HELPER, BOOL)
 
     def lane_id(self) -> Value:
+        self.leave_room(_WAVE_ROOM)
         return self.emit(ops.LANE_ID, U32, -1, -1, -1, 0, 0, self.shader.wave - 1)
 
     def lane_bit(self, low: Value, high: Value = ZERO) -> Value:
@@ -246,6 +248,7 @@ class Builder(FloatBuilder):
 
     def ballot(self, p: Value) -> Value:
         """Two parts: lanes 0 to 31, then 32 to 63."""
+        self.leave_room(_WAVE_ROOM)
         return self.vector(ZERO, ZERO) if p == FALSE else self.emit(ops.BALLOT, PARTS, p)
 
     def vote_any(self, p: Value) -> Value:
@@ -255,6 +258,7 @@ class Builder(FloatBuilder):
         return p if p <= TRUE else self.emit(ops.VOTE_ALL, BOOL, p)
 
     def shuffle(self, v: Value, lane: Value) -> Value:
+        self.leave_room(_WAVE_ROOM)
         return v if self.fn.is_const(v) else self.emit(ops.SHUFFLE, U32, v, lane)
 
     def read_first(self, v: Value) -> Value:

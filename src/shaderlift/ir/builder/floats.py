@@ -181,10 +181,12 @@ class FloatBuilder(IntegerBuilder):
         """The nearest half, as an f32. After an f32 sum or product of halves, it gives the half's own result."""
         if not mode & FLUSH and self._is_half(x):
             return x
+        self.leave_room(1)  # It becomes a call and its result.
         return self.folded(ops.ROUND_HALF, F32, mode, x)
 
     def ffma_half(self, x: Value, y: Value, z: Value, mode: i64 = 0) -> Value:
         """`x * y + z` of three halves, rounded once to a half."""
+        self.leave_room(1)
         return self.folded(ops.FFMA_HALF, F32, mode, x, y, z)
 
     def pack_half(self, low: Value, high: Value) -> Value:

@@ -223,13 +223,18 @@ class FlowBuilder(ValueBuilder):
             for position in range(len(results)):
                 fn.set_arg(end, position, results[position])
             fn.results = [fn.type(result) for result in results]
+        self.settle()
+        return fn
+
+    def settle(self) -> None:
+        """Replace the uses of loop phis that proved needless."""
+        fn = self.fn
         if self.first_forwarded >= 0:
             operands = fn.operands
             for at in range(self.first_forwarded, fn.operand_count):
                 operand = operands[at]
                 if operand and fn.op(operand) == NOP:
                     operands[at] = self._forwarded(operand)
-        return fn
 
     def _marker(self, op: i64, imm: i64, edge: i64, count: i64) -> Value:
         v = self.fn.add(op | VOID << 8 | edge << 16, imm, count, self.scope | self.origin << 32, NONE)

@@ -32,7 +32,7 @@ def lower_floats(shader: Shader, job: Job) -> None:
         if plan.emulated & 32 and plan.fused:
             StretchLowering(shader, fn, plan, Grains(fn, True), uneven).run()
         elif always or len(uneven):
-            ModeLowering(shader, fn, plan, Grains(fn, about_denormals), uneven).run()
+            ModeLowering(shader, fn, plan, Grains(fn, about_denormals), uneven, True).run_on(ops.FADD, ops.UNPACK_HALF)
     if job.softfloat64 and survey.has_doubles:
         for fn in functions(shader):
             if not passes_doubles(fn):

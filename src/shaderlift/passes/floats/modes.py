@@ -36,9 +36,11 @@ class Plan:
 
 
 class ModeLowering(Rewriter):
-    def __init__(self, shader: Shader, old: Function, plan: Plan, grains: Grains, uneven: vec[i64]) -> None:
+    def __init__(
+        self, shader: Shader, old: Function, plan: Plan, grains: Grains, uneven: vec[i64], splices: bool = False
+    ) -> None:
         """`uneven` are the ops that even a host that flushes cannot be trusted with."""
-        super().__init__(shader, old, refolds=False)
+        super().__init__(shader, old, refolds=False, splices=splices)
         self.plan: Final = plan
         self.grains: Final = grains
         self.uneven: Final = vec[i64]([0] * old.size)

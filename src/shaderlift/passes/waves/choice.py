@@ -38,7 +38,7 @@ def lower_waves(shader: Shader, job: Job) -> None:
     for fn in functions(shader):
         # Where subgroups number the threads, a routine's thread ids change too.
         if not (exchanges and fn.index < 0) and liveness(shader, fn).traits & (ops.ON_WAVE | ops.ON_PORT):
-            NativeWaves(shader, fn, lanes).run()
+            NativeWaves(shader, fn, lanes).run_on(ops.LOAD_INPUT, ops.WAVE_BARRIER)
     if grouped and lanes > 1 and shader.workgroup[0] % lanes:
         shader.workgroup = [shader.threads(), 1, 1]  # Some hosts start a new subgroup with each row.
 

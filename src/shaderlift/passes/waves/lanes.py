@@ -13,8 +13,8 @@ from shaderlift.ir.shader import Shader
 class LaneRewriter(Rewriter):
     """Vulkan does not say which threads share a subgroup, so threads are numbered by the subgroups that they are in."""
 
-    def __init__(self, shader: Shader, old: Function, lanes: i64, refolds: bool = True) -> None:
-        super().__init__(shader, old, refolds=refolds)
+    def __init__(self, shader: Shader, old: Function, lanes: i64, splices: bool = False) -> None:
+        super().__init__(shader, old, splices=splices)
         self.lanes = lanes  # In a host subgroup; 1 if none is used.
         self.wave = shader.wave
         self.grouped = shader.stage == "cs" or shader.stage == "ms"

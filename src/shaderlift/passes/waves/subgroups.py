@@ -18,7 +18,7 @@ class NativeWaves(LaneRewriter):
     """A wider subgroup holds several waves, in order. With no subgroups a lane is alone, but for a pixel's quad."""
 
     def __init__(self, shader: Shader, old: Function, lanes: i64) -> None:
-        super().__init__(shader, old, lanes, refolds=False)
+        super().__init__(shader, old, lanes, splices=True)
         self.by_derivatives = lanes < 4 and shader.stage == "ps"
         if self.by_derivatives:
             self.lanes = 1
