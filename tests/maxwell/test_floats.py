@@ -3,6 +3,7 @@ import operator
 from fractions import Fraction
 
 import numpy as np
+import pytest
 
 from maxwell.kernels import WORD, check, clamp, inputs_from, pair, signed
 
@@ -194,9 +195,10 @@ def test_integers_to_floats():
     check(meanings)
 
 
-def test_an_integer_is_rounded_on_its_way_through_a_single():
+@pytest.mark.parametrize("on", ["vulkan", "opengl"])
+def test_an_integer_is_rounded_on_its_way_through_a_single(on):
     source = "I2F.F32.U32 R8, R4; F2I.U32.F32.TRUNC R0, R8"
-    check({source: lambda a, b, c, d: min(int(np.float32(a)), WORD)})
+    check({source: lambda a, b, c, d: min(int(np.float32(a)), WORD)}, on=on)
 
 
 def test_integers_to_integers():

@@ -30,6 +30,7 @@ NEGATED: Final[i64] = 2048
 # On a switch and on the loop around it: control goes from inside the one to the end, or the head, of the other.
 LEAVES: Final[i64] = 4096
 REPEATS: Final[i64] = 8192
+_LONGEST_ROUND_TRIP: Final = 6
 
 
 class Facts:
@@ -232,7 +233,20 @@ class Facts:
         op = self.fn.op(v)
         if op == ops.FLTU or op == ops.FLEU or ((op == ops.FLT or op == ops.FLE) and self.flags[v] & NEGATED):
             return self.shader.special_floats  # Drivers otherwise turn !(a < b) into a >= b, which differs for NaN.
+        if op == ops.F2U or op == ops.F2S:
+            return self._was_integer(self.fn.arg(v, 0))
         return (ops.FADD <= op <= ops.FDIV or op == ops.WIDEN or op == ops.NARROW) and not self.fn.detail(v) & ops.LOOSE
+
+    def _was_integer(self, v: Value) -> bool:
+        """Whether a driver may cancel a conversion of it against an earlier one, and lose that one's rounding."""
+        for _ in range(_LONGEST_ROUND_TRIP):
+            op = self.fn.op(v)
+            if op == ops.U2F or op == ops.S2F:
+                return self.fn.ones(self.fn.arg(v, 0)) >> 24 != 0
+            if not (ops.FNEG <= op <= ops.ROUND or op == ops.WIDEN):
+                break
+            v = self.fn.arg(v, 0)
+        return False
 
     def real_kind(self, v: Value) -> i64:
         return kinds.DOUBLE if self.fn.type(v) == ops.F64 else FLOAT
