@@ -60,3 +60,10 @@ def test_a_cubin_cut_anywhere_before_its_section_table_ends_is_refused():
     for length in range(4, table + 64 * count, 61):
         with pytest.raises(shaderlift.TranslationError, match="cut short"):
             shaderlift.translate(code[:length], shaderlift.Job(kernel="scale"))
+
+
+@pytest.mark.parametrize("size", [(0, 1, 1), (77, 1, 0), (1 << 16, 1 << 16, 1)])
+def test_a_cubin_with_an_impossible_workgroup_is_refused(size):
+    code = ptxas(".entry k() .reqntid 77 { ret; }", 86).replace(struct.pack("<3I", 77, 1, 1), struct.pack("<3I", *size))
+    with pytest.raises(shaderlift.TranslationError, match="is impossible"):
+        shaderlift.translate(code)

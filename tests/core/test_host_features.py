@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shaderlift import Job, translate
+from shaderlift import Job, TranslationError, translate
 from shaderlift.ir import idioms
 from support.cases import check_case
 from support.kernels import Kernel
@@ -51,6 +51,17 @@ def test_hmma_becomes_a_cooperative_product():
     assert "OpCooperativeMatrixMulAddKHR" in translated(folder, cooperative_matrix=True)[0]
     assert "Cooperative" not in translated(folder, cooperative_matrix=True, subgroup=64)[0]
     check_case(folder, "reference", cooperative_matrix=True)
+
+
+def test_glsl_does_without_what_only_vulkan_has():
+    def glsl(name, **fields):
+        (job,) = json.loads((CASES / "ampere" / name / "case.json").read_text())["jobs"]
+        return translate((CASES / "ampere" / name / "cs.bin").read_bytes(), Job(**job | fields, target="glsl")).output
+
+    assert glsl("k_f32_flush", narrow_storage=True) == glsl("k_f32_flush")
+    assert glsl("k_mma_network", cooperative_matrix=True) == glsl("k_mma_network")
+    with pytest.raises(TranslationError, match="OpenGL has no `device_address`"):
+        glsl("k_pointer_list", device_address=True)
 
 
 def translated(folder, **fields):

@@ -86,7 +86,11 @@ class _Lowering(Rewriter):
             b.store(memory, word, b.ior(b.iand(b.load(memory, word), b.inot(mask)), b.iand(bits, mask)))
         elif memory.kind == res.SHARED:
             b.call(self._shared_store(memory), [word, bits, mask])
-        elif not (self.job.narrow_storage and _store_natively(b, memory, element, word, bits, mask)):
+        elif not (
+            self.job.narrow_storage
+            and self.job.target != "glsl"
+            and _store_natively(b, memory, element, word, bits, mask)
+        ):
             _replace_bits(b, memory, element, word, bits, mask)
 
     def _shared_store(self, memory: Resource) -> Function:

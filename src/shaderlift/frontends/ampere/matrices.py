@@ -116,7 +116,7 @@ def lift_hmma(t: Thread, i: Instruction) -> None:
     words += [b.ixor(t.reg(i.get(F.RB) + part), b.const(signs * i.get(F.NEG_B))) for part in range(depth)]
     words += [t.reg(i.get(F.RC) + part) for part in range(4 if single else 2)]
     whole_warps = t.shader.stage == "cs" and t.job.subgroup == 32 and t.shader.threads() % 32 == 0
-    native = t.job.cooperative_matrix and not kind and whole_warps
+    native = t.job.cooperative_matrix and t.job.target != "glsl" and not kind and whole_warps
     results = b.call(_multiply_routine(t.shader, kind, depth, single, native), words)
     for part in range(len(results)):
         t.set_reg(i.get(F.RD) + part, results[part])

@@ -77,6 +77,7 @@ class Attributes:
         b, header = self.b, self.header
         if self.stage != "hs":
             position = self.shader.builtin(ports.POSITION, True)
+            position.invariant = True  # A later pass over the same geometry may test for equal depth.
             for component in range(i64(4)):
                 b.store_output(position, component, b.const(ONE_BITS) if component == 3 else ZERO)
         if self.stage == "vs" or self.shader.output_topology == "points" or self.shader.tess_output == "points":

@@ -73,14 +73,18 @@ def load(code: bytes, job: Job, ampere: bool) -> Program:
     return Program(code, size, Header(code, 0, size), job, ampere, "nvn")
 
 
+def _possible(local: list[int], container: str) -> list[int]:
+    if not 1 <= local[0] * local[1] * local[2] <= _MOST_THREADS:
+        raise TranslationError(f"the {container}'s workgroup size {local} is impossible")
+    return local
+
+
 def _load_dksh(code: bytes, job: Job) -> Program:
     """What the job states goes before what the file holds."""
     module = Dksh(code)
     if module.stage == "cs":
         program = Program(code, module.entry, None, job, False, "deko3d")
-        program.local = job.local or module.local
-        if not 1 <= program.local[0] * program.local[1] * program.local[2] <= _MOST_THREADS:
-            raise TranslationError(f"the DKSH program's workgroup size {program.local} is impossible")
+        program.local = job.local or _possible(module.local, "DKSH program")
         program.shared_bytes = job.shared or module.shared_bytes
         program.local_bytes = program.local_bytes or module.local_bytes
     else:
@@ -107,9 +111,9 @@ def _load_cubin(code: bytes, job: Job, ampere: bool) -> Program:
     if (cubin.isa == "ampere") != ampere:
         raise TranslationError(f"the cubin holds {cubin.isa} code, which is not the job's isa", 0)
     program = Program(code, cubin.start, None, job, ampere, "cuda")
-    program.local = job.local or cubin.threads
-    if not program.local:
+    if not job.local and not cubin.threads:
         raise TranslationError("the kernel does not fix its workgroup size, so it needs the job field `local`")
+    program.local = job.local or _possible(cubin.threads, "cubin")
     program.shared_bytes = job.shared or cubin.shared_bytes
     program.local_bytes = program.local_bytes or cubin.stack_bytes
     if not job.c2:

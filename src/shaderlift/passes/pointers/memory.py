@@ -39,6 +39,8 @@ class Memory:
             if not self.job.address_map:
                 cause = "the address is not traced to a binding, so it needs the job field `address_map`"
                 raise TranslationError(cause, origin)
+            if self.job.device_address and self.job.target == "glsl":  # Ignoring it would change the map's meaning.
+                raise TranslationError("OpenGL has no `device_address`", -1, "", "BadJob")
             self.map = AddressMap(self.shader, self.job.device_address)
         return self.map
 
