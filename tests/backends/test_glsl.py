@@ -10,13 +10,14 @@ import pytest
 import shaderlift
 from dxbc.assembler import assemble
 from shaderlift import Job, TranslationError, pipeline
-from shaderlift.ir import ports
+from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.shader import Shader
 from shaderlift.runner.opengl.context import Objects
 from shaderlift.runner.opengl.programs import link
 from shaderlift.runner.work import Module
 from support.devices import device
+from support.kernels import Kernel
 
 CASES = Path(__file__).parent.parent / "cases"
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -134,3 +135,11 @@ def test_a_hull_shaders_clip_distances_link_with_a_domain_shader_that_ignores_th
     vertex = Module("vs", b"#version 440\nvoid main() {}")
     with closing(Objects()) as objects:
         assert link(objects, [vertex, tessellation_stage("hs", True), tessellation_stage("ds", False)])
+
+
+@pytest.mark.parametrize("other", [1, 0xFFFFFFFF, 0x3F800000])
+def test_a_choice_of_zero_by_a_comparison_sees_nan(other):
+    kernel = Kernel((2, 1, 1))
+    b = kernel.b
+    kernel.store(0, b.select(b.emit(ops.FLT, ops.BOOL, kernel.load(0), kernel.load(1)), ops.ZERO, b.const(other)))
+    assert kernel.finish().run([[0x7FC00000, 0], [0x3F800000] * 2], "opengl", denormals=[16, 32, 64]) == [[other, 0]]

@@ -83,6 +83,8 @@ class Plan(Packs):
             self.pack_stores(v)
         elif op == ops.NOT:
             self.flags[fn.arg(v, 0)] |= NEGATED
+        if op == ops.SELECT and (fn.type(v) == ops.BOOL or (fn.arg(v, 1) == ops.ZERO and fn.is_const(fn.arg(v, 2)))):
+            self.flags[fn.arg(v, 0)] |= NEGATED  # To a driver, c ? 0 : 1 is !c.
         traits = self.traits(v)
         if self._can_inline(v, traits):
             self.flags[v] |= INLINED
