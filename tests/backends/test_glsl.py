@@ -143,3 +143,10 @@ def test_a_choice_of_zero_by_a_comparison_sees_nan(other):
     b = kernel.b
     kernel.store(0, b.select(b.emit(ops.FLT, ops.BOOL, kernel.load(0), kernel.load(1)), ops.ZERO, b.const(other)))
     assert kernel.finish().run([[0x7FC00000, 0], [0x3F800000] * 2], "opengl", denormals=[16, 32, 64]) == [[other, 0]]
+
+
+def test_a_constant_index_of_2_to_the_31_or_more_compiles_and_is_outside_the_buffer():
+    kernel = Kernel((1, 1, 1))
+    kernel.store(0, kernel.load(0))
+    kernel.b.store(kernel.target, kernel.b.const(0xC0000000), ops.ZERO)
+    assert kernel.finish().run([[7]], "opengl") == [[7]]

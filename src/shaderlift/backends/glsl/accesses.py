@@ -16,6 +16,7 @@ from shaderlift.ir.ops import NONE
 from shaderlift.ir.tables.ops import ROWS
 
 ATOMIC_NAMES: Final = [b"Add", b"Min", b"Max", b"Min", b"Max", b"And", b"Or", b"Xor", b"Exchange", b"CompSwap"]
+_LAST_WORD: Final[i64] = 0x3FFFFFFF
 _QUAD_SWAPS: Final = [b"", b"Horizontal(", b"Vertical(", b"Diagonal("]
 
 
@@ -44,7 +45,11 @@ class AccessWriter(ExpressionWriter):
 
     def word(self, v: Value) -> None:
         self.descriptor(v)
-        self.subscript(self.fn.arg(v, 1))
+        index = self.fn.arg(v, 1)
+        if self.fn.bits(index) > _LAST_WORD:
+            self.out.write(b"[0x3fffffff]")  # As much outside any buffer; a negative constant would not compile.
+        else:
+            self.subscript(index)
 
     def place(self, v: Value) -> i64:
         fn, out = self.fn, self.out
