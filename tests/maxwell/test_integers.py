@@ -106,6 +106,18 @@ def test_comparisons():
     check(meanings)
 
 
+def test_a_logic_test_takes_in_the_lower_word():
+    result = "SEL R0, RZ, 0x1, !P0"
+    check(
+        {
+            f"LOP.AND RZ.CC, R4, R5; LOP.AND.X.Z P0, RZ, R6, R7; {result}": lambda a, b, c, d: a & b == 0 == c & d,
+            f"LOP.AND RZ.CC, R4, R5; LOP.AND.X.NZ P0, RZ, R6, R7; {result}": lambda a, b, c, d: a & b | c & d != 0,
+            # What ptxas emits when it has no lower word.
+            f"F2F.F32.F32 RZ.CC, RZ; LOP.OR.X.NZ P0, RZ, R4, R5; {result}": lambda a, b, c, d: a | b != 0,
+        }
+    )
+
+
 def test_a_wide_comparison_sets_the_flags_from_its_outcome_alone():
     source = "IADD RZ.CC, R6, -R7; ISET.LT.U32.X.AND RZ.CC, R4, R5, PT; CSET.NEU.AND R0, CC, PT"
     check({source: lambda a, b, c, d: -(wide(c, a) < wide(d, b))})

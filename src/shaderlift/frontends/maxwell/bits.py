@@ -4,7 +4,7 @@ from typing import Final
 
 from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.decode import Instruction
-from shaderlift.frontends.maxwell.flags import write_integer
+from shaderlift.frontends.maxwell.flags import IS_ZERO, read_flag, write_integer
 from shaderlift.frontends.maxwell.operands import Handler, source_a, source_b, source_c
 from shaderlift.frontends.nvidia.integers import (
     funnel_count,
@@ -32,9 +32,11 @@ def _inverted_b(t: Thread, i: Instruction) -> Value:
 def _write_logic(t: Thread, i: Instruction, v: Value) -> None:
     test = i.get(F.TEST)
     if i.get(F.P) != PT:
-        if test > 1 and i.flag(F.X):
-            raise t.refusal("what X does to the predicate is not known")
         outcome = FALSE if test == 0 else TRUE if test == 1 else t.b.ieq(v, ZERO) if test == 2 else t.b.ine(v, ZERO)
+        if test > 1 and i.flag(F.X):
+            # The test is of this word together with the lower ones.
+            lower = read_flag(t, IS_ZERO)
+            outcome = t.b.and_(outcome, lower) if test == 2 else t.b.or_(outcome, t.b.not_(lower))
         t.set_pred(i.get(F.P), outcome)
     write_integer(t, i, v)
 

@@ -42,6 +42,8 @@ def flags_read_by(i: Instruction) -> i64:
     if i.flag(F.X):
         if i.has(F.RELATION):
             return _Z | _C
+        if i.has(F.TEST):
+            return _Z
         if mnemonic == "LEA" and i.get(F.P) != PT:
             return _C | 1 << IN_WINDOW
         return _C | 1 << DOUBLE_CARRY if mnemonic == "IADD3" else _C
