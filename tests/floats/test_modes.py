@@ -104,7 +104,8 @@ def run(build, rows, width, on=None, **host):
     }
     module = bound_module(output, reflection, lambda binding: [BufferView(buffers[binding.slot])])
     if on:
-        spirv_val(output)
+        if job.target == "spirv":
+            spirv_val(output)
         module.features = [feature for feature in module.features if "Denorm" not in feature]
     data = (on or device()).run([Dispatch(module, (groups, 1, 1))], [buffers["out"]]).data[buffers["out"]]
     return np.frombuffer(data, np.uint64).reshape(-1, len(values))[: len(rows)].tolist()
@@ -197,6 +198,19 @@ def test_adding_a_constant_zero_changes_only_a_negative_zero():
         return [b.fadd(operands[0], ops.ZERO, ops.KEEP), b.fsub(operands[0], ops.ZERO, ops.KEEP)]
 
     assert run(build, [(0x80000000, 0, 0), (0x80000001, 0, 0)], 32) == [[0, 0x80000000], [0x80000001] * 2]
+
+
+@pytest.mark.parametrize("on", ["vulkan", "opengl"])
+def test_zero_minus_zero_is_positive(on):
+    def build(b, operands):
+        difference = b.fsub(ops.ZERO, operands[0], ops.KEEP)
+        return [b.unary(ops.CEIL, difference, ops.KEEP), b.fsub(ops.ZERO, operands[1], ops.KEEP)]
+
+    fields = device(on).stated_fields() | device(on).probed_fields()
+    assert run(build, [(0, 0x80000000, 0), (0x3F800000, 1, 0)], 32, device(on), **fields) == [
+        [0, 0],
+        [0xBF800000, 0x80000001],
+    ]
 
 
 def test_choosing_by_a_comparison_keeps_a_denormal():

@@ -175,6 +175,8 @@ class ModeLowering(Rewriter):
             product = _times_zero(operands[0], operands[1])
             return product.v if op == ops.FMUL else self._arithmetic(ops.FADD, kind, [product, operands[2]], mode, keep)
         direction = mode & ops.ROUNDING
+        if op == ops.FSUB and _is_constant_zero(operands[0]) and not _is_constant_zero(operands[1]):
+            op, operands = ops.FADD, [operands[1].with_top(operands[1].top() ^ SIGN), operands[0]]
         if op <= ops.FSUB and direction != ops.DOWNWARD and _is_constant_zero(operands[1]):
             # ... and a sum with one for the other term, even if that is -0.
             x, zero = operands[0], operands[1].top() ^ (SIGN if op == ops.FSUB else 0)

@@ -69,7 +69,7 @@ class StretchLowering(ModeLowering):
         if mode & (ops.KEEP | ops.ROUNDING) != ops.KEEP or op in (ops.FDOT, ops.FDIV, ops.EXP2, ops.FRACT):
             return False
         if op <= ops.FFMA:
-            has_zero = old.bits(old.arg(v, 1)) & 0x7FFFFFFF == 0
+            has_zero = old.bits(old.arg(v, 1)) & 0x7FFFFFFF == 0 or old.bits(old.arg(v, 0)) & 0x7FFFFFFF == 0
             return not has_zero and not (
                 self.grains.is_coarse(v, SINGLE) and self.grains.operands_are_normal(v, SINGLE)
             )
