@@ -9,6 +9,7 @@ from shaderlift.ir.parser import parse_shader
 from shaderlift.ir.ports import LOCAL_INDEX
 from shaderlift.ir.printer import print_shader
 from shaderlift.ir.resources import STORAGE
+from shaderlift.ir.rewrite import Rewriter
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.verify import verify
 from shaderlift.runner.stages import bound_module
@@ -52,7 +53,9 @@ class Kernel:
 
     def translate(self, on="vulkan", **fields):
         job = Job(**device(on).stated_fields() | device(on).probed_fields() | fields)
-        shader = pipeline.lower(parse_shader(self.text), job)
+        shader = parse_shader(self.text)
+        Rewriter(shader, shader.main).run()  # The text does not say which bits are known.
+        pipeline.lower(shader, job)
         verify(shader, "lowering")
         return pipeline.write(shader, job, "none")
 

@@ -10,7 +10,10 @@ from shaderlift.job import Job
 
 
 def assign_bindings(shader: Shader, job: Job) -> None:
-    """The job's `bindings`, or else numbers from 1 in set 0, an array taking as many as it has descriptors."""
+    """The job's `bindings`, or else numbers from 1 in set 0, an array taking as many as it has descriptors.
+
+    Callers of totk_xlate take numbers up to 255, so late arrays take only one.
+    """
     mark_usage(shader)
     following: i64 = 1
     textures: i64 = 0
@@ -19,7 +22,7 @@ def assign_bindings(shader: Shader, job: Job) -> None:
             continue
         if job.bindings is None and resource.binding < 0:
             resource.binding = following
-            following += resource.array if 1 < resource.array <= 32 else i64(1)
+            following += resource.array if 1 < resource.array <= 32 and following < 128 else i64(1)
         if res.TEXTURE <= resource.kind <= res.SAMPLER and resource.bank != res.NO_BANK:
             resource.ordinal = textures
             textures += 1
