@@ -33,6 +33,10 @@ _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("bindings", assign_bindings),
 ]
 
+# glibc gives large blocks back to the kernel until it has seen a larger one freed, and faulting them in again for each
+# shader costs up to a fifth of the time. This block is never touched.
+bytes(4 << 20)
+
 # For tests and for work on the translator: check the IR after each pass, and let our own faults through.
 _VERIFY: Final = bool(os.environ.get("SHADERLIFT_VERIFY"))
 
