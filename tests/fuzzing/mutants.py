@@ -82,7 +82,7 @@ class Text(NamedTuple):
 def _shader(code, fields, rng):
     """For either target, and at times for another host or other fixed-function state."""
     other = records.settings(rng, rng.choice((0, 0, 1, 3)))
-    return Shader(code, fields | other | {"target": "glsl" if rng.random() < 0.15 else "spirv"}, rng.random() < 0.03)
+    return Shader(code, fields | other | {"target": "glsl" if rng.random() < 0.15 else "spirv"}, rng.random() < 0.01)
 
 
 def _code(isa):

@@ -10,6 +10,7 @@ from shaderlift.reflection import Binding
 from shaderlift.runner.case import Case, Entry, bound_at
 from shaderlift.runner.errors import RunError
 from shaderlift.runner.guests.items import buffer_view, empty, fits, image_view
+from shaderlift.runner.guests.support import SUPPORT_SLOT, support_item
 from shaderlift.runner.stages import Stage, Translator
 from shaderlift.runner.work import Item, Pass
 
@@ -46,6 +47,8 @@ def _formats(case: Case, stage: Stage) -> dict[str, dict[str, dict[str, str]]]:
 
 
 def _resolve(case: Case, stage: Stage, binding: Binding) -> list[Item]:
+    if binding.slot == SUPPORT_SLOT:
+        return [support_item(case, stage.name, binding)]
     name = _OTHER_VIEW.sub("", binding.slot)
     match = _REGISTER.fullmatch(name)
     if binding.array == 1:

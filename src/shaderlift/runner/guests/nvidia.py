@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import struct
-
 from shaderlift.reflection import Binding, TextureEntry
 from shaderlift.runner.case import Case, CaseBuffer, CaseTexture, bound_at
 from shaderlift.runner.errors import RunError
 from shaderlift.runner.guests.items import buffer_view, empty, fits, image_view, uniform_block
 from shaderlift.runner.guests.pointers import memory_items
+from shaderlift.runner.guests.support import SUPPORT_SLOT, support_item
 from shaderlift.runner.stages import Stage, Translator
 from shaderlift.runner.work import Combined, Item, Pass, Sampler
 
-_SUPPORT_SLOT = "support"
 _TEXTURE_BITS = 20
 _TEXTURE_MASK = (1 << _TEXTURE_BITS) - 1
 _FIRST_TYPED_BUFFER = 0x101
@@ -27,15 +25,6 @@ def passes(translator: Translator) -> list[Pass]:
     return [translator.single_pass(translator.stages(), resolve)]
 
 
-def support_buffer(width: int, height: int) -> bytes:
-    """The support buffer of a host that draws at the game's own resolution."""
-    data = bytearray(1392)
-    struct.pack_into("<8f", data, 144, 2 / width, 2 / height, 1, 0, width, height, 0, 0)
-    for index in range(73):
-        struct.pack_into("<f", data, 192 + 16 * index, 1)
-    return bytes(data)
-
-
 class _Binder:
     def __init__(self, case: Case, stage: Stage) -> None:
         self._case = case
@@ -43,10 +32,8 @@ class _Binder:
 
     def items(self, binding: Binding) -> list[Item]:
         reflection = self._stage.reflection
-        if binding.slot == _SUPPORT_SLOT:
-            given = bound_at(self._case.buffers, _SUPPORT_SLOT, self._stage.name)
-            size = self._case.draw.size if self._case.draw else (1, 1)
-            return [uniform_block(given.data if given else support_buffer(*size), binding)]
+        if binding.slot == SUPPORT_SLOT:
+            return [support_item(self._case, self._stage.name, binding)]
         for bank in reflection.cbufs:
             if bank.binding == binding.binding:
                 return [uniform_block(self._bank(bank.slot), binding)]

@@ -14,6 +14,7 @@ from shaderlift.runner.errors import CaseError
 from shaderlift.runner.formats import parse_format
 from shaderlift.runner.guests.items import buffer_view, declared_format, empty, uniform_block
 from shaderlift.runner.guests.pointers import memory_items
+from shaderlift.runner.guests.support import SUPPORT_SLOT, support_item
 from shaderlift.runner.stages import Stage, Translator
 from shaderlift.runner.work import Attribute, Buffer, BufferView, Dispatch, Draw, ImageView, Item, Module, Pass, Sampler
 
@@ -189,6 +190,8 @@ class _Binder:
     def _items(self, stage: Stage, binding: Binding) -> list[Item]:
         if binding.slot == "c0":
             return [uniform_block(self.bound.constants, binding)]
+        if binding.slot == SUPPORT_SLOT:
+            return [support_item(self._case, stage.name, binding)]
         if binding.slot == "tessellated" and self._captured:
             return [self._captured]
         if binding.slot == "gds":
