@@ -50,6 +50,7 @@ def test_hmma_becomes_a_cooperative_product():
     folder = CASES / "ampere" / "k_mma_network"
     assert "OpCooperativeMatrixMulAddKHR" in translated(folder, cooperative_matrix=True)[0]
     assert "Cooperative" not in translated(folder, cooperative_matrix=True, subgroup=64)[0]
+    assert "Cooperative" not in translated(folder, cooperative_matrix=True, subgroup_stages=[])[0]
     check_case(folder, "reference", cooperative_matrix=True)
 
 

@@ -115,7 +115,8 @@ def lift_hmma(t: Thread, i: Instruction) -> None:
     words = [b.ixor(t.reg(i.get(F.RA) + part), b.const(signs * i.get(F.NEG_A))) for part in range(2 * depth)]
     words += [b.ixor(t.reg(i.get(F.RB) + part), b.const(signs * i.get(F.NEG_B))) for part in range(depth)]
     words += [t.reg(i.get(F.RC) + part) for part in range(4 if single else 2)]
-    whole_warps = t.shader.stage == "cs" and t.job.subgroup == 32 and t.shader.threads() % 32 == 0
+    has_warps = t.job.subgroup == 32 and "cs" in t.job.subgroup_stages
+    whole_warps = t.shader.stage == "cs" and has_warps and t.shader.threads() % 32 == 0
     native = t.job.cooperative_matrix and t.job.target != "glsl" and not kind and whole_warps
     results = b.call(_multiply_routine(t.shader, kind, depth, single, native), words)
     for part in range(len(results)):
