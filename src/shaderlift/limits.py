@@ -23,3 +23,10 @@ MAX_LOCAL_BYTES: Final = 512 * 1024
 def too_large(what: str, limit: int, offset: int = -1) -> TranslationError:
     """The refusal of a shader that has more than `limit` of `what`."""
     return TranslationError(f"more than {limit} {what}", offset, "", "Limit")
+
+
+def limited_workgroup(sizes: list[int]) -> list[int]:
+    """The three sizes, unless they make too many threads. A job's may multiply to more than 64 bits."""
+    if sizes[0] * sizes[1] * sizes[2] > MAX_WORKGROUP_THREADS:
+        raise too_large("threads in a workgroup", MAX_WORKGROUP_THREADS)
+    return sizes

@@ -2,8 +2,10 @@ from collections import Counter
 
 import pytest
 
+from fuzzing import samples
 from fuzzing.mutants import KINDS, mutant, outcome
 from fuzzing.validators import glsl_complaint, spirv_complaint
+from shaderlift import Job, TranslationError, translate
 from support.tools import glslang
 
 
@@ -27,3 +29,11 @@ def test_the_validators_can_say_no():
     assert "OpFunctionEnd" in spirv_complaint(module[:-4])
     assert not glsl_complaint(b"#version 440\nvoid main() { discard; }", "ps")
     assert "discard" in glsl_complaint(b"#version 440\nvoid main() { discard; }", "vs")
+
+
+@pytest.mark.parametrize("local", [[1025], [64, 2**31], [2**32 - 1] * 3])
+@pytest.mark.parametrize("isa", ["maxwell", "ampere", "rdna2"])
+def test_a_jobs_workgroup_is_held_to_the_limit(isa, local):
+    code, fields = next(sample for sample in samples.shaders(isa).samples if sample[1].get("local"))
+    with pytest.raises(TranslationError, match="more than 1024 threads"):
+        translate(code, Job.from_dict(fields | {"local": local}))

@@ -26,6 +26,7 @@ from shaderlift.ir.resources import Resource
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.support import support_buffer
 from shaderlift.job import Job
+from shaderlift.limits import limited_workgroup
 
 if TYPE_CHECKING:
     from shaderlift.frontends.nvidia.thread import Thread
@@ -75,7 +76,7 @@ class Stage:
         shader.guest["storage_base"] = program.abi.storage_base
         header = program.header
         if header is None:
-            shader.workgroup = program.local
+            shader.workgroup = limited_workgroup(program.local)
             return
         varyings = Varyings(builder, job)
         if header.stage == "ps":

@@ -15,7 +15,7 @@ from shaderlift.ir.ops import TRUE, ZERO
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.job_fields import bad_job
-from shaderlift.limits import MAX_WORKGROUP_THREADS, too_large
+from shaderlift.limits import limited_workgroup
 
 _RSRC1: Final = "COMPUTE_PGM_RSRC1"
 _RSRC2: Final = "COMPUTE_PGM_RSRC2"
@@ -35,9 +35,7 @@ def lift_compute(program: Program, job: Job) -> tuple[Shader, Guest]:
     wave = Wave(program, job, b, guest, i64(DEFAULT_MODE) if rsrc1 < 0 else mode_of(rsrc1))
     wave.vgpr_count = min(((rsrc1 & 63) + 1) * (256 // program.wave), 256)
     wave.lds_bytes = job.shared or (rsrc2 >> 15 & 511) * 512
-    shader.workgroup = _workgroup(job, guest)
-    if shader.threads() > MAX_WORKGROUP_THREADS:
-        raise too_large("threads in a workgroup", MAX_WORKGROUP_THREADS)
+    shader.workgroup = limited_workgroup(_workgroup(job, guest))
     _set_scalars(wave, rsrc2, _set_threads(wave, (rsrc2 >> 11 & 3) + 1))
     lifter.run(wave)
     shader.main = b.finish()
