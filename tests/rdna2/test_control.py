@@ -141,3 +141,10 @@ def test_the_first_half_of_a_merged_stage_jumps_to_the_second(distance):
     halves = translate(whole, code=assemble("s_setpc_b64 s[6:7]"), regs=whole["regs"] | addresses, memory=memory)
     assert halves.output == translate(whole).output
     assert "second half" in " ".join(halves.reflection.notes)
+
+
+@pytest.mark.parametrize(("scc", "want"), [(1, [5, 7, 5, 7]), (0, [9, 5, 9, 5])])
+def test_scc_of_a_path_that_ends_does_not_reach_the_other_path(scc, want):
+    body = f"""s_bitcmp1_b32 s8, 0; s_cbranch_scc{scc} other; s_and_b32 s22, s8, {1 - scc}; OUT 0, 5; s_endpgm
+        other:; s_cselect_b32 s22, 7, 9; s_cmp_eq_u32 s8, 99; s_cbranch_scc1 last; OUT 0, s22; last:"""
+    assert by_index(body, 4) == want

@@ -229,8 +229,7 @@ class _Routine(BlockLifter):
             if block.kind == ends.END:
                 if not inst.opcode.name.startswith("s_endpgm") or inst.opcode.name.endswith("saved"):
                     raise wave.refuse("control reaches padding, or the end of a trap handler")
-                return NONE
-            if block.kind == ends.BRANCH:
+            elif block.kind == ends.BRANCH:
                 chooser = branch_condition(wave, inst)
             elif block.kind == ends.KILL:
                 drop_pixels(wave, inst)
