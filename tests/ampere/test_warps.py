@@ -42,6 +42,13 @@ def test_a_warp_barrier_that_compiles_to_a_nop_still_orders_shared_memory():
     assert (low_words(row) == FIRST[:, ::-1]).all()
 
 
+def test_a_barrier_for_32_threads_is_the_warps_own():
+    swap = """mov.u32 u, cells; mad.lo.u32 v, t, 4, u; st.volatile.shared.u32 [v], a; shr.u32 w, t, 5; bar.sync w, 32;
+        xor.b32 w, t, 31; mad.lo.u32 v, w, 4, u; ld.volatile.shared.u32 r, [v];"""
+    (row,) = run_ptx([swap], before=f".shared .u32 cells[{THREADS}];")
+    assert (low_words(row) == FIRST[:, ::-1]).all()
+
+
 def test_a_matrix_is_transposed_between_lanes():
     (row,) = run_ptx(["movmatrix.sync.aligned.m8n8.trans.b16 r, a;"])
     before, after = (words.astype(np.uint32).view(np.uint16).reshape(-1, 8, 8) for words in (FIRST, low_words(row)))

@@ -26,6 +26,7 @@ from shaderlift.ir.function import ALL_BITS, Function, Value
 from shaderlift.ir.ops import NONE, ONE, TRUE, U32, ZERO
 from shaderlift.ir.shader import Shader
 
+_WARP: Final = 32
 _ZERO_REGISTER: Final = 255
 _REDUX_SUM: Final = 3
 _REDUX_MIN: Final = 4
@@ -174,6 +175,10 @@ def lift_bar(t: Thread, i: Instruction) -> None:
     if t.program.stage != "cs":
         raise t.refusal("only a compute shader has barriers")
     threads = b.fn.bits(t.reg(i.get(F.RB))) if i.form.layout == _COUNT_IN_REGISTER else i.get(F.BARRIER_THREADS)
+    if threads == _WARP and threads < t.shader.threads() and not i.get(F.BARRIER_MODE):
+        t.branch_on_guard()
+        b.wave_barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS)
+        return
     if threads and threads < t.shader.threads():
         raise t.refusal("a barrier that may be for part of a workgroup is not supported")
     t.branch_on_guard()
