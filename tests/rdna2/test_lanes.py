@@ -150,3 +150,7 @@ def test_relative_moves_with_dpp_and_sdwa():
     chosen = rows[:, 2 + (rows[0, 0] & 1)]
     wanted = np.column_stack([chosen[np.arange(32) ^ 1], chosen >> 24 | 0xFFFFFF00])
     assert run_body(body, rows, 2).tolist() == wanted.tolist()
+
+
+def test_a_first_lane_that_nothing_uses_leaves_well_formed_ir():
+    assert "read_first" not in lifted_ops(kernel("v_readfirstlane_b32 s20, v1; OUT 0, v2", 1, 32))

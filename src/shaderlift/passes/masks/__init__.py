@@ -31,9 +31,11 @@ def simplify_masks(shader: Shader, placeholders: Placeholders, lanes_branch: boo
 def _has_masks(shader: Shader, lanes_branch: bool) -> bool:
     fn, uses = shader.main, liveness(shader, shader.main).uses
     for v in range(fn.size):
+        op = fn.op(v)
+        if op == ops.READ_FIRST:  # Even a dead one must not be left in the front end's form.
+            return True
         if uses[v]:
-            op = fn.op(v)
-            if op == ops.VOTE_ANY or op == ops.READ_FIRST or op == ops.BALLOT or op == ops.LANE_BIT:
+            if op == ops.VOTE_ANY or op == ops.BALLOT or op == ops.LANE_BIT:
                 return True
             if (op == ops.PHI and fn.type(v) == ops.BOOL) or (op == ops.IF and lanes_branch):
                 return True

@@ -81,7 +81,7 @@ class Facts:
             if self.choices[v] or self.known[v]:
                 return True
             op = self.fn.op(v)
-            if op >= ops.LANE_ID and self.uses[v]:
+            if op >= ops.LANE_ID and (self.uses[v] or op == ops.READ_FIRST):
                 if op == ops.LANE_BIT or self.is_masked_read(v) or self.is_unneeded(v):
                     return True
                 if op == ops.VOTE_ANY and not self.verdicts[v] & KEPT:
