@@ -11,8 +11,10 @@ from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.barriers import lighten_barriers
 from shaderlift.passes.bindings import assign_bindings
+from shaderlift.passes.derivatives import hoist_derivatives
 from shaderlift.passes.fixed_function import apply_fixed_function
 from shaderlift.passes.floats import lower_floats
+from shaderlift.passes.invariants import hoist_uniforms
 from shaderlift.passes.memory import lower_memory
 from shaderlift.passes.pointers import resolve_pointers
 from shaderlift.passes.types import infer_types
@@ -24,11 +26,13 @@ from shaderlift.reflection import Reflection, Requirements
 _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
     ("fixed_function", apply_fixed_function),
+    ("derivatives", hoist_derivatives),
     ("memory", lower_memory),
     ("barriers", lighten_barriers),
     ("floats", lower_floats),
     ("waves", lower_waves),
     ("vectors", use_vectors),
+    ("invariants", hoist_uniforms),
     ("types", infer_types),
     ("bindings", assign_bindings),
 ]
