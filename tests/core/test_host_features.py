@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from shaderlift import Job, TranslationError, translate
-from shaderlift.ir import idioms
+from shaderlift.ir import idioms, ops
 from support.cases import check_case
 from support.kernels import Kernel
 from support.tools import spirv_text, spirv_val
@@ -71,3 +71,9 @@ def translated(folder, **fields):
     result = translate((folder / job["code"]).read_bytes(), Job.from_dict(job | fields))
     spirv_val(result.output, "vulkan1.1")
     return spirv_text(result.output), result.reflection.resources
+
+
+def test_only_a_buffer_with_atomics_is_coherent():
+    kernel = Kernel()
+    kernel.b.atomic(ops.ATOMIC_ADD, kernel.target, ops.ZERO, kernel.load(0))
+    assert spirv_text(kernel.finish().translate()[0]).count("Coherent") == 1

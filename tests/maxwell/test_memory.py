@@ -153,7 +153,7 @@ def test_a_local_access_past_the_end_harms_nothing():
         ("S2R R0, SR_TID.X; SHL R0, R0, 0x3; STS.64 [R0+0x100], R2", resources.SHARED, 0x100 + 8 * THREADS),
         ("LDG.E R0, [R2]; STS [R0], R2", resources.SHARED, 48 * 1024),
         ("LDG.E R0, [R2]; IMNMX.U32 R0, R0, 0x9, PT; SHL R0, R0, 0x2; STL [R0], R2", resources.LOCAL, 40),
-        ("LDG.E R0, [R2]; STL [R0], R2", resources.LOCAL, 512 * 1024 + 16),
+        ("LDG.E R0, [R2]; STL [R0], R2; LDL R4, [R0+0x4]; STG.E [R2], R4", resources.LOCAL, 512 * 1024 + 16),
     ],
 )
 def test_memory_of_unstated_size_is_what_the_code_needs_or_the_most_there_is(source, kind, size):

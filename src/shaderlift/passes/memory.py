@@ -30,8 +30,19 @@ def lower_memory(shader: Shader, job: Job) -> None:
             lowering = _Lowering(shader, fn, job)
             lowering.run()
             locks = locks or lowering.uses_lock
+    for fn in functions(shader):
+        if liveness(shader, fn).traits & ops.UPDATES:
+            _make_coherent(shader, fn)
     if locks:
         _LockReset(shader, shader.main).run()
+
+
+def _make_coherent(shader: Shader, fn: Function) -> None:
+    """Otherwise NVIDIA's driver lets a thread's load miss the thread's own atomic before it."""
+    for v in liveness(shader, fn).accesses:
+        if fn.op(v) == ops.ATOMIC or fn.op(v) == ops.ATOMIC64:
+            memory = shader.resources[fn.imm(v)]
+            memory.coherent = memory.coherent or memory.kind == res.STORAGE or memory.kind == res.ADDRESSED
 
 
 def _needs_lowering(shader: Shader, fn: Function, v: Value, job: Job) -> bool:
