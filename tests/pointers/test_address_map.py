@@ -79,3 +79,11 @@ def test_a_kernel_may_read_below_a_pointer_that_it_was_given(sbuf_align):
     steps = [(1 << 64) - 3, (1 << 64) - 1, 0]
     read, _ = run(text + "LDG.E R0, [R6.64]", steps, memory(), third=ASTRIDE + 12, sbuf_align=sbuf_align)
     assert [words[0] for words in read] == [20, 22, 23]
+
+
+def test_a_pointer_plus_a_multiple_of_its_distance_to_another_reaches_the_other():
+    text = """MOV R10, c[0x0][0x160]; MOV R11, c[0x0][0x164]
+        IADD3 R12, P0, -R10, c[0x0][0x170], RZ; IADD3.X R13, ~R11, c[0x0][0x174], RZ, P0, !PT
+        IMAD.WIDE.U32 R6, R12, R8, R10; IMAD R7, R13, R8, R7; LDG.E R0, [R6.64]"""
+    read, _ = run(text, [5, 6], memory(), third=ASTRIDE)
+    assert [words[0] for words in read] == [5, 20]

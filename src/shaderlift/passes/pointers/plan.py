@@ -32,6 +32,7 @@ class Plan:
         for v in accesses:
             high.want(fn.arg(v, 1), fn.scope(v))
         high.solve()
+        self.bound &= ~high.scaled_bases()
         pointers: i64 = 0
         for v in accesses:
             pointers |= high.bases_of(fn.arg(v, 1))

@@ -41,6 +41,7 @@ class Trace:
         # One more than the scope around all the accesses that a value leads to; 0 if it leads to none.
         self.contexts: Final = vec[i64]([0] * fn.size)
         self.pending = vec[i64]()
+        self.products = vec[i64]()
         self.goes_back = False  # A value depends on a later one.
         self.spills: Spills | None = None
 
@@ -77,6 +78,24 @@ class Trace:
         """The set of bases of which the value is always one plus an offset; else 0."""
         kind = self.kinds[v]
         return i64(0) if kind & (OFFSET | UNKNOWN) else kind & BASES
+
+    def scaled_bases(self) -> i64:
+        """The bases whose high word is inside a product. There it can cancel itself, as in `a + (b - a) * flag`."""
+        fn, work = self.fn, self.products
+        found: i64 = 0
+        seen = vec[i64]([0] * (fn.size if len(work) else 0))
+        while len(work):
+            work, v = pop(work)
+            op = fn.op(v)
+            if seen[v]:
+                continue
+            seen[v] = 1
+            if op == ops.LOAD_UNIFORM:
+                found |= self.bases.of_load(fn, v, 1)
+            elif ops.IADD <= op <= ops.SBFE or op == ops.SELECT or op == ops.PHI:
+                for position in range(fn.count(v)):
+                    work = append(work, fn.arg(v, position))
+        return found
 
     def chosen(self, v: Value) -> i64:
         """The operand that a select or phi has whenever it matters, as its condition also guards the access; or -1."""
@@ -129,6 +148,8 @@ class Trace:
         elif op == ops.IADD or op == ops.ISUB or self._is_bitwise(v):
             for position in range(fn.count(v)):
                 self.want(fn.arg(v, position), scope)
+        elif self.high and (op == ops.IMUL or op == ops.SHL):
+            self.products = append(self.products, v)
         elif op == ops.SHUFFLE or op == ops.READ_FIRST:
             self.want(fn.arg(v, 0), NONE)
         elif op == ops.LOAD:
