@@ -16,6 +16,7 @@ from support.running import draw
 from support.tools import glslang
 
 SIZE = [64, 64]
+S_BARRIER = 0xBF8A0000
 INDICES = {"buffer": str(TABLE), "format": "R16_UINT"}
 both_waves = pytest.mark.parametrize("wave", [32, 64])
 
@@ -117,8 +118,12 @@ def compiled(stage, source, wave, user, regs, **macros):
     module = re.sub(
         r"void (@shader\(.*)", lambda head: f"{convention} void " + re.sub(r"(%s\d)", r"inreg \1", head[1]), module
     )
+    # LLVM would take a subgroup to be one wave, and drop its barriers.
+    module = module.replace('"target-cpu"', '"amdgpu-flat-work-group-size"="1,128" "target-cpu"')
     file = Elf(clang(module.encode(), wave, "-c", "-x", "ir"))
-    return job(stage, "", user, wave=wave, regs=regs) | {"code": file.contents(file.section(".text"))}
+    code = file.contents(file.section(".text"))
+    assert (S_BARRIER in np.frombuffer(code, np.uint32)) == (not regs.get("VGT_SHADER_STAGES_EN", 0) & PASSTHROUGH)
+    return job(stage, "", user, wave=wave, regs=regs) | {"code": code}
 
 
 def scattered_triangles(count):
