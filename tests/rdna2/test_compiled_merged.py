@@ -13,7 +13,7 @@ from rdna2.test_merged import FACTOR_RING, FAST_LAUNCH, GEOMETRY, PATCH_RING, TE
 from shaderlift.frontends.elf import Elf
 from shaderlift.runner.work import Attribute, Buffer, Module
 from support.running import draw
-from support.tools import glslang
+from support.tools import glslang, spirv_text
 
 SIZE = [64, 64]
 S_BARRIER = 0xBF8A0000
@@ -163,9 +163,9 @@ void shader(SYSTEM, descriptor s8, IDS) {
 
 @both_waves
 def test_culling_that_packs_vertices_over_several_waves_in_an_indexed_and_instanced_draw(wave):
-    """A group takes 42 triangles. Nothing is left of the second, and the last is not full."""
+    """A group takes 42 triangles. The second keeps none, nor does the third's first wave. The last is not full."""
     data, indices = scattered_triangles(160)
-    indices[3 * 42 : 3 * 84] = indices[0]
+    indices[3 * 42 : 3 * 106] = indices[0]
     source = BACK_FACES + CULL + CULLING_VERTEX
     program = compiled("vs", source, wave, buffer(DATA, len(data), 32, 1), ngg_regs(0, 4), CORNERS=3)
     assert translate(program).reflection.guest["draw"]["primitives_per_group"] == 42
@@ -349,3 +349,10 @@ def test_hull_and_domain_programs_in_an_indexed_and_instanced_draw(mode, layout,
     wanted = draw([listed_vertices(2), show_parameter()], buffers, edit=plainly, **state)["colour"]
     assert len(np.unique(wanted[..., 0])) > 50
     np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
+def test_a_mesh_shader_of_several_subgroups_waits_only_as_a_workgroup():
+    """NVIDIA's driver mishandles a subgroup's barrier there, which lavapipe cannot show."""
+    program = compiled("vs", BACK_FACES + CULL + CULLING_VERTEX, 32, buffer(DATA, 3, 32, 1), ngg_regs(0, 4), CORNERS=3)
+    text = spirv_text(translate(program, subgroup=32).output)
+    assert set(re.findall(r"OpControlBarrier (\S+)", text)) == {"%uint_2"}

@@ -25,10 +25,13 @@ def lower_waves(shader: Shader, job: Job) -> None:
         return
     grouped = shader.stage == "cs" or shader.stage == "ms"
     lanes: i64 = job.subgroup if shader.stage in job.subgroup_stages else i64(1)
-    crosses, leaves_quad = _reach(shader)
+    crosses, leaves_quad, has_barrier = _reach(shader)
     if grouped and not crosses:
         lanes = 1
     exchanges = grouped and crosses and lanes < min(shader.wave, shader.threads())
+    if shader.stage == "ms" and has_barrier and lanes == shader.wave and lanes < shader.threads():
+        # NVIDIA 580 loses a mesh workgroup's primitives when its first subgroup skips a subgroup barrier.
+        exchanges = True
     if exchanges and lanes < _USEFUL_SUBGROUP:
         lanes = 1
     if lanes > 1 and (grouped or leaves_quad):
@@ -43,9 +46,9 @@ def lower_waves(shader: Shader, job: Job) -> None:
         shader.workgroup = [shader.threads(), 1, 1]  # Some hosts start a new subgroup with each row.
 
 
-def _reach(shader: Shader) -> tuple[bool, bool]:
-    """Whether any op involves other lanes, and whether any looks beyond its quad."""
-    crosses = leaves_quad = False
+def _reach(shader: Shader) -> tuple[bool, bool, bool]:
+    """Whether any op involves other lanes, whether any looks beyond its quad, and whether any is a wave's barrier."""
+    crosses = leaves_quad = has_barrier = False
     for fn in functions(shader):
         uses = liveness(shader, fn).uses
         for v in range(fn.size):
@@ -53,4 +56,5 @@ def _reach(shader: Shader) -> tuple[bool, bool]:
             if uses[v] and TRAITS[op] & ops.ON_WAVE:
                 crosses = crosses or op > ops.LANE_BIT
                 leaves_quad = leaves_quad or (op != ops.QUAD_SWAP and op != ops.QUAD_READ)
-    return crosses, leaves_quad
+                has_barrier = has_barrier or op == ops.WAVE_BARRIER
+    return crosses, leaves_quad, has_barrier
