@@ -18,7 +18,7 @@ def load_shaders(folders: list[Path]) -> list[Shader]:
     jobs = []
     for folder in folders:
         cases = sorted(folder.resolve().rglob("case.json"))
-        jobs += [_anchored(job, case.parent) for case in cases for job in json.loads(case.read_text())["jobs"]]
+        jobs += [_anchored(job, case.parent) for case in cases for job in json.loads(case.read_text("utf-8"))["jobs"]]
         if not cases:
             jobs += [{"isa": "dxbc", "code": str(path)} for path in sorted(folder.resolve().glob("*.dxbc"))]
     if not jobs:

@@ -19,7 +19,7 @@ class Kernel:
         except ImportError:
             raise UnusableError("CuPy is not installed") from None
         self.cupy, self.case = cupy, case
-        source = (folder / "source.cu").read_text()
+        source = (folder / "source.cu").read_text("utf-8")
         name, parameters = re.search(r"KERNEL (\w+)\((.*?)\)", source, re.DOTALL).groups()
         options = ("--fmad=false", "--std=c++17", f"-I{folder.resolve().parent.parent}")
         # Not through RawModule's own compiler call, which turns flushing on.

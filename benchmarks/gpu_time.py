@@ -33,7 +33,7 @@ _MOST_ZOOM = 64
 def is_large(folder: Path) -> bool:
     if (folder / "source.cu").exists():
         return folder.parent.name != "rdna2" and "program" in tags(folder) and "pointer-chase" not in tags(folder)
-    jobs = json.loads((folder / "case.json").read_text())["jobs"]
+    jobs = json.loads((folder / "case.json").read_text("utf-8"))["jobs"]
     largest = max(jobs, key=lambda job: (folder / job["code"]).stat().st_size)
     return (folder / largest["code"]).stat().st_size >= LEAST_CODE_BYTES and largest.get("stage") in ("ps", "cs")
 

@@ -136,7 +136,7 @@ def from_source(folder: Path, case: Case, ours: Module) -> Module:
     if (folder / "source.hlsl").exists():
         options = ["-D", "-e", "main", "--source-entrypoint", stage, "--hlsl-iomap", "--auto-map-locations"]
         options += ["--auto-map-bindings"] + _shifts("cbuffer", "texture", "sampler", "uav")
-        code = _glslang(stage, (folder / "source.hlsl").read_text(), options)
+        code = _glslang(stage, (folder / "source.hlsl").read_text("utf-8"), options)
 
         def register(variable: Variable) -> object:
             group, number = divmod(variable.binding, _SPAN)
@@ -156,7 +156,7 @@ def from_source(folder: Path, case: Case, ours: Module) -> Module:
         descriptor = bound_at(case.buffers, "c0", stage).data[table + 0xA0 + 16 * number :]
         return case.heap.view(int.from_bytes(descriptor[:8], "little"))
 
-    source = re.sub(r"gl_(Vertex|Instance)ID", r"gl_\1Index", path.read_text())
+    source = re.sub(r"gl_(Vertex|Instance)ID", r"gl_\1Index", path.read_text("utf-8"))
     return _module(ours, _glslang(stage, source, _shifts("UBO", "combined-sampler", "image", "ssbo")), handle)
 
 

@@ -41,7 +41,7 @@ def converse(command: list[str], shaders: list[Shader], count: int) -> Usage:
             server.stdin.flush()
             failures += not server.stdout.readline().startswith(b"ok ")
         if count:  # The peak in `wait4` would include this process's, from before the exec.
-            peak = int(Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+            peak = int(Path(f"/proc/{server.pid}/status").read_text("utf-8").split("VmHWM:")[1].split()[0]) / 1024
         server.stdin.close()
         _, server.returncode, usage = os.wait4(server.pid, 0)
     return Usage(usage.ru_utime + usage.ru_stime, peak, failures)

@@ -39,7 +39,9 @@ def violations(parts, source):
 def test_a_layer_imports_only_what_lies_below_it(layer):
     files = sorted((PACKAGE / layer).rglob("*.py"))
     assert files
-    assert [fault for file in files for fault in violations(file.relative_to(PACKAGE).parts, file.read_text())] == []
+    assert [
+        fault for file in files for fault in violations(file.relative_to(PACKAGE).parts, file.read_text("utf-8"))
+    ] == []
 
 
 def test_the_check_sees_a_wrong_import():

@@ -25,7 +25,7 @@ def test_every_bit_of_every_form_is_read_as_nvdisasm_reads_it_or_refused():
 def test_the_listings_of_the_cases_are_reproduced():
     assert CASES
     for path in CASES:
-        theirs = [(int(line[:4], 16), line.split(" ", 3)[3].rstrip()) for line in path.read_text().splitlines()]
+        theirs = [(int(line[:4], 16), line.split(" ", 3)[3].rstrip()) for line in path.read_text("utf-8").splitlines()]
         assert listing(path.with_name("cs.bin").read_bytes(), JOB)[: len(theirs)] == theirs
 
 
@@ -80,4 +80,4 @@ def test_blocks_show_branches_and_calls():
 
 
 def test_the_manual_lists_the_instructions_of_the_tables():
-    assert coverage() in (Path(__file__).parents[2] / "docs" / "ampere.md").read_text()
+    assert coverage() in (Path(__file__).parents[2] / "docs" / "ampere.md").read_text("utf-8")

@@ -52,7 +52,7 @@ def test_snapshots(path, fields):
     text, _ = glsl((CASES / path).read_bytes(), **fields)
     if os.environ.get("SHADERLIFT_UPDATE_SNAPSHOTS"):
         snapshot.write_text(text)
-    assert text == snapshot.read_text()
+    assert text == snapshot.read_text("utf-8")
 
 
 def test_each_pair_of_texture_and_sampler_is_listed_once():
@@ -99,7 +99,7 @@ def test_every_guests_output_passes_the_reference_compiler(tmp_path, monkeypatch
     written, refusals = [], set()
     for case in sorted(CASES.glob("*/*/case.json"))[::3]:
         monkeypatch.chdir(case.parent)
-        for fields in json.loads(case.read_text())["jobs"]:
+        for fields in json.loads(case.read_text("utf-8"))["jobs"]:
             try:
                 result = shaderlift.translate(
                     Path(fields["code"]).read_bytes(), Job.from_dict(fields | {"target": "glsl"})

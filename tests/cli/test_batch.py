@@ -18,7 +18,7 @@ def names(folder):
 def assert_written(folder, job):
     expected = shaderlift.translate(Path(job["code"]).read_bytes(), shaderlift.Job.from_dict(job))
     assert (folder / f"{job['key']}.spv").read_bytes() == expected.output
-    assert (folder / f"{job['key']}.res.json").read_text() == expected.reflection.to_json()
+    assert (folder / f"{job['key']}.res.json").read_text("utf-8") == expected.reflection.to_json()
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -71,7 +71,7 @@ def test_a_broken_job_file_is_refused(tmp_path, text):
 
 def test_a_job_file_cut_short_writes_nothing(cli, shaders, out):
     path = Path(shaders.job_file([{"key": "a", "code": shaders.pixel}] * 2))
-    path.write_text(path.read_text()[:-5])
+    path.write_text(path.read_text("utf-8")[:-5])
     status, _, messages = cli("batch", path, out)
     assert (status, len(messages), out.exists()) == (2, 1, False)
 
@@ -85,7 +85,7 @@ def test_the_cache_is_keyed_on_what_matters(cli, shaders, out, tmp_path, monkeyp
         return "from the cache" in messages[-1]
 
     assert [is_hit(), is_hit(), is_hit(key="other")] == [False, True, True]
-    asked = json.loads((out / "k.res.json").read_text())["tex_queried"][0]
+    asked = json.loads((out / "k.res.json").read_text("utf-8"))["tex_queried"][0]
     assert [is_hit(tex={"99": "3d"}), is_hit(tex={str(asked): "3d"}), is_hit(reduced=True)] == [True, False, False]
     for entry in (tmp_path / "cache").glob("*/*"):
         entry.write_bytes(entry.read_bytes()[:-1] + b"?")
@@ -117,6 +117,6 @@ def test_stopping_it_ends_the_workers_and_leaves_whole_files(start, shaders, out
     assert process.returncode == expected
     for path in out.iterdir():
         if path.suffix == ".json":
-            assert (out / f"{json.loads(path.read_text())['key']}.spv").exists()
+            assert (out / f"{json.loads(path.read_text('utf-8'))['key']}.spv").exists()
         else:
             assert path.read_bytes() == (out / "k0.spv").read_bytes()

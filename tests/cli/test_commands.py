@@ -27,14 +27,14 @@ def test_version(cli):
 def test_one_file_to_a_file(cli, shaders, out):
     assert cli("translate", shaders.dxbc, "-o", out / "a.spv", "--reflection", out / "a.json") == (0, "", [])
     assert (out / "a.spv").read_bytes() == translated(shaders.dxbc)
-    assert json.loads((out / "a.json").read_text())["isa"] == "dxbc"
+    assert json.loads((out / "a.json").read_text("utf-8"))["isa"] == "dxbc"
 
 
 def test_the_target_follows_the_suffix_or_the_flag(cli, shaders, out):
     glsl = translated(shaders.dxbc, target="glsl").decode()
     assert cli("translate", shaders.dxbc, "-o", "-", "--target", "GLSL") == (0, glsl, [])
     cli("translate", shaders.dxbc, "-o", out / "a.glsl")
-    assert (out / "a.glsl").read_text() == glsl
+    assert (out / "a.glsl").read_text("utf-8") == glsl
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_the_id_file_and_the_launcher_follow_the_source():
-    assert (SCRIPTS / "shaderlift-xlate.id").read_text() == f"shaderlift-{shaderlift.__version__}-{source_digest()}\n"
+    assert (SCRIPTS / "shaderlift-xlate.id").read_text(
+        "utf-8"
+    ) == f"shaderlift-{shaderlift.__version__}-{source_digest()}\n"
     assert source_digest().encode() in (SCRIPTS / "shaderlift-xlate").read_bytes()
 
 

@@ -25,7 +25,7 @@ def test_each_request_is_answered_before_the_next_is_sent(start, shaders, out):
         assert server.stdout.readline() == f"ok {key}\n".encode()
         expected = shaderlift.translate(Path(shaders.pixel).read_bytes(), shaderlift.Job(address_map=False))
         assert (folder / f"{key}.spv").read_bytes() == expected.output
-        assert (folder / f"{key}.res.json").read_text().startswith(f'{{\n  "key": "{key}",\n  "stage": "ps",\n')
+        assert (folder / f"{key}.res.json").read_text("utf-8").startswith(f'{{\n  "key": "{key}",\n  "stage": "ps",\n')
     assert server.communicate() == (b"", b"")
     assert server.returncode == 0
 

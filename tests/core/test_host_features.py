@@ -56,7 +56,7 @@ def test_hmma_becomes_a_cooperative_product():
 
 def test_glsl_does_without_what_only_vulkan_has():
     def glsl(name, **fields):
-        (job,) = json.loads((CASES / "ampere" / name / "case.json").read_text())["jobs"]
+        (job,) = json.loads((CASES / "ampere" / name / "case.json").read_text("utf-8"))["jobs"]
         return translate((CASES / "ampere" / name / "cs.bin").read_bytes(), Job(**job | fields, target="glsl")).output
 
     assert glsl("k_f32_flush", narrow_storage=True) == glsl("k_f32_flush")
@@ -67,7 +67,7 @@ def test_glsl_does_without_what_only_vulkan_has():
 
 def translated(folder, **fields):
     """A valid module's text, and its bindings."""
-    (job,) = json.loads((folder / "case.json").read_text())["jobs"]
+    (job,) = json.loads((folder / "case.json").read_text("utf-8"))["jobs"]
     result = translate((folder / job["code"]).read_bytes(), Job.from_dict(job | fields))
     spirv_val(result.output, "vulkan1.1")
     return spirv_text(result.output), result.reflection.resources

@@ -30,7 +30,7 @@ class Pool:
 
 @cache
 def cases():
-    return [(path.parent, path.read_text()) for path in sorted(CASES.glob("*/*/case.json"))]
+    return [(path.parent, path.read_text("utf-8")) for path in sorted(CASES.glob("*/*/case.json"))]
 
 
 def _jobs(isa):

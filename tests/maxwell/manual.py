@@ -39,7 +39,7 @@ def tables():
 
 
 def current_page():
-    page, count = _GENERATED.subn(lambda _: tables(), PAGE.read_text())
+    page, count = _GENERATED.subn(lambda _: tables(), PAGE.read_text("utf-8"))
     assert count == 1
     return page
 

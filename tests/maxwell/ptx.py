@@ -1,10 +1,7 @@
 """Compiles snippets of PTX with NVIDIA's ptxas, and runs them as `kernels.py` runs assembly."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
 from maxwell.kernels import INTEGERS, THREADS, compare, run_code
+from support.nvidia import ptxas
 
 _KERNEL = """
 .version 8.0
@@ -35,11 +32,7 @@ def compile_ptx(snippets, declarations="", level=3):
         f"{{ mov.b32 r, 0; mov.b32 s, 0; {snippet} st.global.v2.b32 [output+{row * THREADS * 8}], {{r, s}}; }}"
         for row, snippet in enumerate(snippets)
     )
-    with tempfile.TemporaryDirectory() as folder:
-        source, cubin = Path(folder, "test.ptx"), Path(folder, "test.cubin")
-        source.write_text(_KERNEL.format(declarations=declarations, body=body))
-        subprocess.run(["ptxas", "-arch=sm_53", f"-O{level}", source, "-o", cubin], check=True)
-        return cubin.read_bytes()
+    return ptxas(_KERNEL.format(declarations=declarations, body=body), 53, level)
 
 
 def check_ptx(meanings, inputs=INTEGERS, declarations="", level=3, **options):

@@ -26,7 +26,7 @@ def test_every_bit_of_every_form_reads_as_in_nvdisasm():
 def test_listings_agree_with_those_of_the_cases():
     assert LISTINGS
     for path in LISTINGS:
-        lines = [line.split(" ", 2) for line in path.read_text().splitlines()]
+        lines = [line.split(" ", 2) for line in path.read_text("utf-8").splitlines()]
         theirs = [(int(offset, 16), text.strip()) for offset, _, text in lines]
         assert listing(path.with_name("cs.bin").read_bytes(), COMPUTE) == theirs, path
 
@@ -44,7 +44,7 @@ def test_each_instruction_is_lifted_or_refused_with_a_reason():
 
 
 def test_the_manual_lists_the_instructions_of_the_tables():
-    assert PAGE.read_text() == current_page()
+    assert PAGE.read_text("utf-8") == current_page()
 
 
 @pytest.mark.parametrize("junk", [b"", b"\xff" * 64, b"\xff" * 5])

@@ -15,8 +15,8 @@ IGNORED = [
     *["ATOMS.SPIN", "CCTL.A", "CCTL.E", "CCTL.OFFSET", "CCTLL.A", "CCTLL.OFFSET"],
     *["CCTLT.C", "CCTLT.HANDLE", "LDL.CACHE", "LDS.UNIFORM"],
     *["STL.CACHE", "DEPBAR.IMM", "DEPBAR.MASK", "NOP.IMM", "NOP.MODE", "NOP.TRIG"],
-    # Above the bits of the operand that count, or a count that is too large either way.
-    *[f"{name}.IMM_SIGN" for name in ("BFE", "BFI", "FCHK", "P2R", "PRMT", "R2P", "SHL", "SHR")],
+    # Above the bits of the operand that count.
+    *[f"{name}.IMM_SIGN" for name in ("BFE", "BFI", "FCHK", "P2R", "PRMT", "R2P")],
     # A trap's code, the clipper's hint, and which function a range is reduced for.
     *["BPT.IMM", "VOTE.IMM", "RRO.MODE"],
 ]
@@ -44,6 +44,8 @@ def tame(number, rng):
             kept = {"BANK": 1, "OFFSET": 0xF0, "IMM": 0x9F1F9F3F}.get(
                 part.name, 3 if len(part.name) == 1 == part.width // 8 else -1
             )
+            if part.name == "IMM" and form.mnemonic in ("SHL", "SHR"):
+                kept = 31  # A larger count is too large whatever its sign.
             word &= ~((part.mask & ~kept) << part.low)
     return word if decode(signed_word(word)) is form else tame(number, rng)
 

@@ -11,7 +11,7 @@ from rdna2.llvm import tool
 from support.nvidia import ptxas
 
 HERE = Path(__file__).parent
-PRELUDE = (HERE / "prelude.h").read_text()
+PRELUDE = (HERE / "prelude.h").read_text("utf-8")
 
 
 class CompileError(Exception):

@@ -75,7 +75,7 @@ def test_another_processor_is_refused(tmp_path):
 
 
 def jobs(case):
-    for fields in json.loads(case.read_text())["jobs"]:
+    for fields in json.loads(case.read_text("utf-8"))["jobs"]:
         memory = [{**entry, "file": str(case.parent / entry["file"])} for entry in fields.get("memory", [])]
         yield (case.parent / fields["code"]).read_bytes(), shaderlift.Job.from_dict({**fields, "memory": memory})
 
@@ -83,7 +83,7 @@ def jobs(case):
 def vendor_listings(case):
     """The processor and the lines of each stage."""
     listings = [] if case.parent.name.startswith("g_") else [("gfx1030", [])]
-    for line in (case.parent / "source.s").read_text().splitlines():
+    for line in (case.parent / "source.s").read_text("utf-8").splitlines():
         if match := re.match(r"// \w+\.bin: (gfx\d+)", line):
             listings.append((match[1], []))
         elif match := re.match(r"([0-9a-f]{4}) (?:[0-9a-f]{8} )+ *(.*?)(?: //.*)?$", line):
@@ -126,6 +126,6 @@ def coverage():
 
 
 def test_the_manual_counts_the_opcodes_and_names_each_that_is_refused():
-    manual = (Path(__file__).parents[2] / "docs" / "rdna2.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "rdna2.md").read_text("utf-8")
     assert coverage() in manual
     assert [each.name for each in opcodes.all_opcodes() if not is_lifted(each) and f"`{each.name}`" not in manual] == []

@@ -25,7 +25,7 @@ def run(tmp_path, capfd):
     folder = shutil.copytree(DRAW, tmp_path / "case", copy_function=shutil.copyfile)
 
     def run(change=lambda case: None, *options, encoding="utf-8"):
-        case = json.loads((DRAW / "case.json").read_text())
+        case = json.loads((DRAW / "case.json").read_text("utf-8"))
         change(case)
         (folder / "case.json").write_text(json.dumps(case, indent=1), encoding, newline="\r\n")
         status = main(["run", str(folder / "case.json"), "-o", str(tmp_path / "out"), *options])

@@ -13,7 +13,7 @@ _TYPES = {"u8": "<u1", "u16": "<u2", "u32": "<u4", "f16": "<f2", "f32": "<f4", "
 
 
 def tags(folder):
-    return set(json.loads(Path(folder, "expect.json").read_text()).get("tags", []))
+    return set(json.loads(Path(folder, "expect.json").read_text("utf-8")).get("tags", []))
 
 
 def wrong_elements(got, want, spec):
@@ -32,7 +32,7 @@ def wrong_elements(got, want, spec):
 def differences(folder, results, shown=3):
     """A line for each output that is not as expected."""
     lines = []
-    for spec in json.loads(Path(folder, "expect.json").read_text())["outputs"]:
+    for spec in json.loads(Path(folder, "expect.json").read_text("utf-8"))["outputs"]:
         name, kind = spec["name"], _TYPES[spec["as"]]
         got, want = np.frombuffer(results[name], kind), np.fromfile(Path(folder, spec["file"]), kind)
         if len(got) != len(want):
