@@ -83,7 +83,9 @@ class Trace:
         """The bases whose high word is inside a product. There it can cancel itself, as in `a + (b - a) * flag`."""
         fn, work = self.fn, self.products
         found: i64 = 0
-        seen = vec[i64]([0] * (fn.size if len(work) else 0))
+        if not len(work):
+            return found
+        seen = vec[i64]([0] * fn.size)
         while len(work):
             work, v = pop(work)
             op = fn.op(v)
