@@ -1,6 +1,6 @@
 """Khronos's validator and GLSL compiler, called in this process: starting either costs more than all the rest."""
 
-import os
+import shutil
 from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_int, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
@@ -22,15 +22,14 @@ class _GlslangInput(Structure):
     ]
 
 
-def _library(name):
-    """One that is installed beside a tool on the path, or else the system's."""
-    beside = (Path(folder).parent / "lib" / f"lib{name}.so" for folder in os.get_exec_path())
-    return CDLL(next(filter(Path.exists, beside), f"lib{name}.so"))
+def _library(name, tool):
+    """The one that was installed with a tool on the path."""
+    return CDLL(Path(shutil.which(tool)).resolve().parents[1] / "lib" / f"lib{name}.so")
 
 
 @cache
 def _spirv_tools():
-    library, environment = _library("SPIRV-Tools-shared"), c_int()
+    library, environment = _library("SPIRV-Tools-shared", "spirv-val"), c_int()
     library.spvParseTargetEnv(b"vulkan1.3", byref(environment))
     library.spvContextCreate.restype = c_void_p
     return library, c_void_p(library.spvContextCreate(environment))
@@ -48,7 +47,7 @@ def spirv_complaint(module):
 
 @cache
 def _glslang():
-    library, limits = _library("glslang"), _library("glslang-default-resource-limits")
+    library, limits = _library("glslang", "glslang"), _library("glslang-default-resource-limits", "glslang")
     library.glslang_initialize_process()
     library.glslang_shader_create.restype = limits.glslang_default_resource.restype = c_void_p
     library.glslang_shader_get_info_log.restype = c_char_p
