@@ -38,6 +38,7 @@ class Job:
         self.address_map: bool = True
         self.xlate_layout: bool = False
         self.debug_info: bool = False
+        self.trace: list[int] = _NO_NUMBERS  # A pixel's x and y, or the number of a vertex or a thread.
         self.reduced: bool = False
         self.zero_locals: bool = False
 
@@ -127,8 +128,9 @@ class Job:
     def replace(self, **fields: object) -> "Job":
         """A copy with `fields` changed."""
         job = Job(**fields)
+        changed = {name.lower() for name in fields}
         for name in PARSERS:
-            if name not in fields:
+            if name not in changed:
                 setattr(job, name, getattr(self, name))
         return job
 

@@ -172,6 +172,13 @@ def _workgroup(name: str, value: object) -> list[int]:
     return sizes + [1] * (3 - len(sizes))
 
 
+def _lane(name: str, value: object) -> list[int]:
+    numbers = [_number(name + " entry", item, 0, _U32_MAX) for item in _items(name, value)]
+    if len(numbers) > 2:
+        raise bad_job(name, "must be a pixel's x and y, or the number of a vertex or a thread")
+    return numbers
+
+
 def _topology(name: str, value: object) -> str:
     words = "points lines lines_adjacency triangles triangles_adjacency line_strip triangle_strip"
     return _optional_word(name, value, words).replace("_strip", "s")
@@ -323,6 +330,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "address_map": _flag,
     "xlate_layout": _flag,
     "debug_info": _flag,
+    "trace": _lane,
     "reduced": _flag,
     "zero_locals": _flag,
     "abi": _unstated_or_one_of("nvn deko3d cuda"),

@@ -17,6 +17,7 @@ from shaderlift.passes.floats import lower_floats
 from shaderlift.passes.invariants import hoist_uniforms
 from shaderlift.passes.memory import lower_memory
 from shaderlift.passes.pointers import resolve_pointers
+from shaderlift.passes.trace import trace_lane
 from shaderlift.passes.types import infer_types
 from shaderlift.passes.vectors import use_vectors
 from shaderlift.passes.waves import lower_waves
@@ -26,6 +27,7 @@ from shaderlift.reflection import Reflection, Requirements
 _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("pointers", resolve_pointers),
     ("fixed_function", apply_fixed_function),
+    ("trace", trace_lane),
     ("derivatives", hoist_derivatives),
     ("memory", lower_memory),
     ("barriers", lighten_barriers),

@@ -73,7 +73,9 @@ def test_a_folder_is_mirrored(cli, shaders, out):
         (["translate", "{shader}", "-o", "{out}", "--tex", "{0: 2d"], "is not JSON"),
         (["batch", "absent.json", "{out}"], "absent.json"),
         (["batch", "absent.json", "{out}", "-j", "0"], "from 1 up"),
-        (["run", "{shader}", "-o", "{out}", "--trace", "0"], "--on reference"),
+        (["run", "{shader}", "-o", "{out}", "--trace", "1,2,3"], "a pixel's x and y"),
+        (["run", CASES / "dxbc/histogram", "-o", "{out}", "--trace", "1,2"], "no such stage"),
+        (["run", CASES / "dxbc/histogram", "-o", "{out}", "--target", "glsl"], "only the target spirv"),
     ],
 )
 def test_a_wrong_call_gets_one_line(cli, shaders, out, words, cause):

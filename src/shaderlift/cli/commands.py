@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from shaderlift.cli.console import OK, TRACEBACK_VARIABLE, UsageError
-from shaderlift.cli.job_flags import add_job_flags, add_set_flag, job_fields
+from shaderlift.cli.job_flags import add_job_flags, job_fields
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -77,8 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("case", metavar="CASE.json")
     run.add_argument("-o", "--out", required=True, metavar="OUTDIR")
     run.add_argument("--on", type=str.lower, choices=["vulkan", "opengl", "reference"], default="vulkan")
-    run.add_argument("--trace", nargs="?", const="0", metavar="LANE", help="with --on reference: print a lane's values")
-    add_set_flag(run)
+    add_job_flags(run)
 
     host = add(
         "host", _in_module("device", "print_host"), "the host fields of a job for this machine's device, as JSON"

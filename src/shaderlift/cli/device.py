@@ -4,12 +4,16 @@ import argparse
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
-from shaderlift.cli.console import OK, CommandError, UsageError
+from shaderlift import frontends
+from shaderlift.cli.console import OK, CommandError, UsageError, printable, say
+from shaderlift.cli.files import write_file
 from shaderlift.cli.inputs import require_file
 from shaderlift.cli.job_flags import job_fields
 from shaderlift.runner.errors import RunError
+from shaderlift.runner.trace import MOST_STEPS, Trace
 
 
 @contextmanager
@@ -26,14 +30,34 @@ def run_case(arguments: argparse.Namespace) -> int:
     case = Path(arguments.case)
     case = case / "case.json" if case.is_dir() else case
     require_file(str(case))
-    if arguments.trace is not None and arguments.on != "reference":
-        raise UsageError("--trace needs --on reference")
     overrides = job_fields(arguments)
     with _runner_errors():
         from shaderlift.runner import commands
 
-        commands.run_case(case, Path(arguments.out), arguments.on, overrides, arguments.trace)
+        outcome = commands.run_case(case, arguments.on, overrides)
+    for note in outcome.notes:
+        say(f"note: {printable(note)}")
+    Path(arguments.out).mkdir(parents=True, exist_ok=True)
+    for name, data in outcome.files.items():
+        write_file(str(Path(arguments.out, name)), data)
+    if outcome.trace is not None:
+        _print_trace(outcome.trace)
     return OK
+
+
+def _print_trace(trace: Trace) -> None:
+    instructions = dict(frontends.listing(trace.code, trace.job))
+    runs = trace.runs()
+    for number, steps in enumerate(runs, 1):
+        if len(runs) > 1:
+            print(f"run {number} of {len(runs)}")
+        for offset, values in groupby(steps, lambda step: step.offset):
+            print(f"/*{offset:04x}*/ {printable(instructions.get(offset, '').strip())}" if offset >= 0 else "interface")
+            print(*(f"    {step.text}" for step in values), sep="\n")
+    if not runs:
+        say("note: the traced lane did not run")
+    elif trace.step_count() > MOST_STEPS:
+        say(f"note: the trace stops after {MOST_STEPS} of {trace.step_count()} values")
 
 
 def print_host(arguments: argparse.Namespace) -> int:

@@ -17,18 +17,15 @@ _SHOWN = {
     "abi": "nvn deko3d cuda",
     "local": "the workgroup size, as 8,8,1",
     "debug_info": "tie the output to guest offsets",
+    "trace": "record the values of pixel X,Y, or of vertex or thread N; run prints them",
 }
 _TEXTS = ("isa", "stage", "target", "abi", "c1", "c2", "topology", "origin", "depth_range", "header", "part")
-_LISTS = ("local", "banks", "inputs_written", "user_data", "bgra", "denormals", "subgroup_stages")
+_LISTS = ("local", "banks", "inputs_written", "user_data", "bgra", "denormals", "subgroup_stages", "trace")
 _FLAGGED = [name for name in PARSERS if name not in ("key", "code")]
 
 
 def _flag(field: str) -> str:
     return "--" + field.replace("_", "-")
-
-
-def add_set_flag(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
-    parser.add_argument("--set", action="append", default=[], metavar="FIELD=JSON", help="any job field")
 
 
 def add_job_flags(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +38,11 @@ def add_job_flags(parser: argparse.ArgumentParser) -> None:
             group.add_argument(
                 _flag("no_" + field), action="store_const", const=False, dest=field, help=argparse.SUPPRESS
             )
+        elif field == "trace":
+            group.add_argument("--trace", type=_list, nargs="?", const=[0], metavar="LANE", help=shown)
         else:
             group.add_argument(_flag(field), type=_reader(field), help=shown)
-    add_set_flag(group)
+    group.add_argument("--set", action="append", default=[], metavar="FIELD=JSON", help="any job field")
 
 
 def _reader(field: str) -> Callable[[str], object]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from shaderlift.runner.trace import Trace
 from shaderlift.runner.work import Buffer, BufferView, Draw, Image, Sampler
 
 
@@ -94,6 +95,8 @@ class Case:
     """The dispatch's size, where its last workgroups are partial."""
     notes: list[str] = field(default_factory=list)
     """What binding had to assume, such as zeros for a slot that the case leaves empty."""
+    trace: Trace | None = None
+    """Set by binding, if a stage is traced."""
 
 
 Found = TypeVar("Found", bound=Entry)

@@ -40,7 +40,10 @@ def prepare(case: Case, device: Device) -> list[Pass]:
 def execute(case: Case, passes: Sequence[Pass], device: Device) -> dict[str, bytes]:
     """Runs the passes, and gives the bytes of everything that the case reads."""
     wanted = {name: each.buffer if isinstance(each, BufferView) else each for name, each in case.read.items()}
-    data = device.run(passes, list(wanted.values())).data
+    traced = [case.trace.buffer] if case.trace else []
+    data = device.run(passes, [*wanted.values(), *traced]).data
+    for buffer in traced:
+        buffer.data = data[buffer]
     return {
         name: data[each.buffer][each.offset : each.offset + each.length] if isinstance(each, BufferView) else data[each]
         for name, each in case.read.items()

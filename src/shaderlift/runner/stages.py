@@ -5,18 +5,30 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, cast
 
 import shaderlift
 from shaderlift.reflection import Binding, Reflection
 from shaderlift.runner.case import Case, CaseJob
 from shaderlift.runner.errors import CaseError
-from shaderlift.runner.work import Attribute, Buffer, Descriptor, DescriptorKind, Device, Dispatch, Item, Module, Pass
+from shaderlift.runner.trace import TRACE_SLOT, Trace
+from shaderlift.runner.work import (
+    Attribute,
+    Buffer,
+    BufferView,
+    Descriptor,
+    DescriptorKind,
+    Device,
+    Dispatch,
+    Item,
+    Module,
+    Pass,
+)
 
 
 @dataclass
 class Stage:
+    code: bytes
     job: shaderlift.Job
     output: bytes
     reflection: Reflection
@@ -71,6 +83,7 @@ class Translator:
             linked["samples"] = self.case.draw.samples
         host = self._device.stated_fields()
         stated = job.fields | extra | self.case.overrides
+        stated.pop("target", None)  # A device runs only its own.
         stage = _translate(job.code, linked | host | stated)
         # A probe costs a pipeline, and most shaders do not depend on it.
         requires = stage.reflection.requires
@@ -81,7 +94,13 @@ class Translator:
         return stage
 
     def module(self, stage: Stage, resolve: Resolver) -> Module:
-        module = bound_module(stage.output, stage.reflection, partial(resolve, stage))
+        def items(binding: Binding) -> Sequence[Item]:
+            if binding.slot != TRACE_SLOT:
+                return resolve(stage, binding)
+            self.case.trace = Trace(stage.code, stage.job)
+            return [BufferView(self.case.trace.buffer)]
+
+        module = bound_module(stage.output, stage.reflection, items)
         if "denormals" in self.case.overrides:  # The caller's word goes before the device's.
             module.features = [name for name in module.features if "Denorm" not in name]
         return module
@@ -113,7 +132,7 @@ class Translator:
 def _translate(code: bytes, fields: dict[str, Any]) -> Stage:
     job = shaderlift.Job.from_dict(fields)
     result = shaderlift.translate(code, job)
-    return Stage(job, result.output, result.reflection)
+    return Stage(code, job, result.output, result.reflection)
 
 
 def linked_fields(previous: Reflection) -> dict[str, Any]:
