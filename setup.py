@@ -19,6 +19,15 @@ GCC_TUNING = [
     "--param=max-inline-insns-auto=100",
     "--param=inline-unit-growth=80",
 ]
+# Only errors reach these, so gcc may move the code around them away from the rest.
+ERROR_HELPERS = [
+    "CPy_AddTraceback",
+    "CPy_AttributeError",
+    "CPy_TypeError",
+    "CPy_TypeErrorTraceback",
+    "PyErr_SetNone",
+    "PyErr_SetString",
+]
 
 # What runs once, or not while translating, stays Python: compiling it would only make the build longer.
 INTERPRETED_FOLDERS = {"cli", "runner", "tables"}
@@ -38,6 +47,7 @@ def extensions() -> list:
     found = mypycify(sources, opt_level="2", debug_level="0", multi_file=True, group_name="shaderlift")
     shared = found[0]
     check_final_tuples(shared.sources)
+    expect_indices_in_range(shared.sources)
     shared.sources = joined(shared.sources)
     if sys.platform != "win32":
         # Link-time optimisation inlines the IR's accessors across modules, if their error paths do not count.
@@ -54,12 +64,24 @@ def check_final_tuples(sources: list[str]) -> None:
         sys.exit(f"error: mypyc miscompiles these tuples; make them lists: {', '.join(sorted(names))}")
 
 
+def expect_indices_in_range(sources: list[str]) -> None:
+    """mypyc 2.5 gives a vec's bounds check no hint, and gcc then makes a good index jump over the error's code."""
+    check = re.compile(r"( < \(uint64_t\)\w+;\s+if )\((\w+)\)")
+    for path in [Path(source) for source in sources if is_module(source)]:
+        path.write_text(check.sub(r"\1(likely(\2))", path.read_text("utf-8")), "utf-8")
+
+
+def is_module(source: str) -> bool:
+    return Path(source).name.startswith("__native_shaderlift___")
+
+
 def joined(sources: list[str]) -> list[str]:
     """The modules' C files as a few larger ones, since each file spends a second on the same headers."""
-    modules = [source for source in sources if Path(source).name.startswith("__native_shaderlift___")]
+    modules = [source for source in sources if is_module(source)]
+    cold = [f"__typeof__({name}) {name} __attribute__((cold));\n" for name in ERROR_HELPERS if sys.platform == "linux"]
     units = [Path(f"build/unit{index}.c") for index in range(UNITS)]
     for index, unit in enumerate(units):
-        unit.write_text("".join(f'#include "{Path(module).name}"\n' for module in modules[index::UNITS]))
+        unit.write_text("".join([f'#include "{Path(module).name}"\n' for module in modules[index::UNITS]] + cold))
     return [*(unit.as_posix() for unit in units), *(source for source in sources if source not in modules)]
 
 
