@@ -5,7 +5,9 @@ from typing import final
 
 from mypy_extensions import i64
 
-MemoryReader = Callable[[int, int], bytes | None]
+from shaderlift.errors import TranslationError
+
+MemoryReader = Callable[[int, int], bytes | bytearray | memoryview | None]
 
 
 @final
@@ -111,8 +113,8 @@ class GuestMemory:
     def read(self, address: int, size: int) -> bytes | None:
         """Exactly `size` bytes at `address`, or None when the job does not give them all."""
         if self.reader is not None:
-            given = self.reader(address, size)
-            return None if given is None or len(given) < size else given[:size]
+            given = _ask(self.reader, address, size)
+            return None if len(given) < size else given[:size]
         found = b""
         while len(found) < size:
             piece = self._piece(address + len(found), size - len(found))
@@ -132,3 +134,11 @@ class GuestMemory:
 
     def __repr__(self) -> str:
         return f"GuestMemory({self.regions!r}, {self.reader!r})"
+
+
+def _ask(reader: MemoryReader, address: int, size: int) -> bytes:
+    try:
+        given = reader(address, size)
+        return b"" if given is None else bytes(memoryview(given))
+    except Exception as error:
+        raise TranslationError(f"the job's `memory` failed at {address:#x}: {error!r}", kind="BadJob") from error

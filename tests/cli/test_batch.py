@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import shaderlift
-from shaderlift.cli import batch, job_file
+from shaderlift.cli import batch, cache, job_file
 from shaderlift.cli.console import UsageError
 
 
@@ -42,6 +42,13 @@ def test_bad_jobs_stop_no_other(cli, shaders, out, workers):
     assert "duplicate" in messages[1]
     assert messages[5].split()[:2] == ["2", "Refused:"]
     assert messages[-1] == "2 translated (1 identical to another), 4 failed"
+
+
+def test_keys_that_differ_in_case_collide_where_file_names_do(cli, shaders, out, monkeypatch):
+    monkeypatch.setattr(batch, "_IGNORES_CASE", True)
+    jobs = [{"key": "a", "code": shaders.pixel}, {"key": "A", "code": shaders.vertex}]
+    status, _, messages = cli("batch", shaders.job_file(jobs), out, "-j", 1)
+    assert (status, names(out)) == (1, ["a.res.json", "a.spv"]) and "duplicate" in messages[0]
 
 
 def test_xlate_prints_the_two_counts(start, shaders, out):
@@ -90,7 +97,7 @@ def test_the_cache_is_keyed_on_what_matters(cli, shaders, out, tmp_path, monkeyp
     for entry in (tmp_path / "cache").glob("*/*"):
         entry.write_bytes(entry.read_bytes()[:-1] + b"?")
     assert [is_hit(), is_hit()] == [False, True]
-    monkeypatch.setattr(batch, "source_digest", lambda: "a later build")
+    monkeypatch.setattr(cache, "source_digest", lambda: "a later build")
     assert not is_hit()
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -53,12 +54,15 @@ def test_flags_are_job_fields(cli, shaders, out, flags):
 def test_a_folder_is_mirrored(cli, shaders, out):
     (shaders.folder / "deep").mkdir()
     shutil.copy(shaders.dxbc, shaders.folder / "deep" / "ps.dxbc")
+    shutil.copy(shaders.pixel, shaders.folder / "dumped.frag")
+    (shaders.folder / "source.frag").write_text("void main() {}", "utf-16")
+    os.mkfifo(shaders.folder / "pipe")
     (shaders.folder / "notes.txt").write_text("not a shader")
     shaders.with_unknown_instructions()
     status, _, messages = cli("translate", shaders.folder, shaders.pixel, "-o", out, "-j", 1)
-    assert (status, messages[1:]) == (1, ["2 translated, 1 failed"])
+    assert (status, messages[1:]) == (1, ["3 translated (1 identical to another), 1 failed"])
     written = sorted(path.relative_to(out).as_posix() for path in out.rglob("*.*"))
-    assert written == ["deep/ps.res.json", "deep/ps.spv", "ps.res.json", "ps.spv"]
+    assert written == ["deep/ps.res.json", "deep/ps.spv", "dumped.res.json", "dumped.spv", "ps.res.json", "ps.spv"]
 
 
 @pytest.mark.parametrize(
@@ -71,6 +75,9 @@ def test_a_folder_is_mirrored(cli, shaders, out):
         (["translate", "{shader}", "-o", "{out}", "--stage", "pixel"], "stage must be one of"),
         (["translate", "{shader}", "-o", "{out}", "--set", "stgae=ps"], "stgae is not a job field"),
         (["translate", "{shader}", "-o", "{out}", "--tex", "{0: 2d"], "is not JSON"),
+        (["translate", "{shader}", "-o", "{out}", "--reflection", "{out}"], "overwrite the output"),
+        (["translate", "{shader}", "{shader}", "-o", "{out}", "--key", "k"], "--key takes one"),
+        (["translate", CASES / "dxbc/histogram/case.json", "-o", "{out}"], "`run` takes a case"),
         (["batch", "absent.json", "{out}"], "absent.json"),
         (["batch", "absent.json", "{out}", "-j", "0"], "from 1 up"),
         (["run", "{shader}", "-o", "{out}", "--trace", "1,2,3"], "a pixel's x and y"),
@@ -93,9 +100,29 @@ def test_a_refusal_shows_the_neighbours_and_on_request_a_traceback(cli, shaders,
     assert "Traceback (most recent call last):" in cli("translate", shaders.with_unknown_instructions(), "-o", out)[2]
 
 
-def test_a_refusal_names_the_missing_flag(cli, out):
-    status, _, messages = cli("translate", CASES / "maxwell/n_jump_table_vertex/vs.bin", "-o", out)
-    assert status == 1 and "add --c1" in messages[0]
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["maxwell/n_jump_table_vertex/vs.bin"], "; add --c1"),
+        (["maxwell/n_jump_table_vertex/vs.bin", "--c1", "00"], "; check --c1"),
+        (["ampere/k_histogram/cs.bin", "--stage", "cs"], "add --isa"),
+    ],
+)
+def test_a_refusal_names_the_flag(cli, out, words, hint):
+    status, _, messages = cli("translate", CASES / words[0], *words[1:], "-o", out)
+    assert status == 1 and hint in messages[0]
+
+
+def test_refusals_in_a_folder_name_their_flags(cli, out):
+    assert cli("translate", CASES / "maxwell/n_jump_table_vertex/vs.bin", "-o", f"{out}/")[2][-1].endswith(": --c1")
+
+
+def test_one_file_has_a_key_and_a_cache_too(cli, shaders, out):
+    assert cli("translate", shaders.dxbc, "-o", out / "a.spv", "--cache", out / "cache")[0] == 0
+    entries = {path: path.stat().st_ino for path in out.glob("cache/*/*")}
+    assert cli("translate", shaders.dxbc, "-o", out, "--cache", out / "cache", "--key", "123")[0] == 0
+    assert (out / "123.spv").read_bytes() == (out / "a.spv").read_bytes()
+    assert {path: path.stat().st_ino for path in out.glob("cache/*/*")} == entries != {}
 
 
 def test_dis_prints_a_line_for_each_instruction(cli, shaders):
@@ -128,7 +155,8 @@ def test_overlapping_edges_get_their_own_lanes():
 
 def test_mnemonics_lose_their_predicates_and_modifiers():
     lines = ["@!P0 FADD.FTZ R0, R1, R2;", "{ MOV R0, RZ;", "  sample_l r0, v0", "v_mov_b32 v0, 0", "// note", "label:"]
-    assert [mnemonic_of(line) for line in lines] == ["FADD", "MOV", "sample_l", "v_mov_b32", "", ""]
+    lines += ["ps_5_0"]
+    assert [mnemonic_of(line) for line in lines] == ["FADD", "MOV", "sample_l", "v_mov_b32", "", "", ""]
 
 
 def test_info_ranks_refusals_by_the_shaders_that_they_block(cli, shaders):
@@ -141,7 +169,7 @@ def test_info_ranks_refusals_by_the_shaders_that_they_block(cli, shaders):
     assert (totals["shaders"], totals["translated"]) == (4, 1)
     assert [refusal["shaders"] for refusal in totals["refusals"]] == [2, 1]
     assert [refusal["offset"] for refusal in a["refusals"]] == [0x60, 0x68]
-    assert a["instructions"]["EXIT"] == 1
+    assert (a["isa"], a["instructions"]["EXIT"]) == ("maxwell", 1)
     assert (c["isa"], c["stage"]) == ("dxbc", "ps") and "cb0" in [resource["slot"] for resource in c["resources"]]
     assert cli("info", shaders.folder, "-j", 1)[1].startswith("4 shaders: 1 translate, 3 would be refused\n")
 

@@ -100,3 +100,20 @@ def test_any_json_gives_a_job_or_a_refusal(value):
             assert isinstance(Job.from_dict({field: value}), Job)
         except TranslationError as refusal:
             assert refusal.kind == "BadJob"
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_a_memory_function_may_give_any_buffer(kind):
+    memory = Job(memory=lambda address, size: kind(b"abcdef"[address:])).memory
+    assert [memory.read(1, 2), memory.read(5, 2)] == [b"bc", None]
+
+
+@pytest.mark.parametrize("reader", [lambda address, size: {}[address], lambda address, size: 4])
+def test_a_memory_function_that_fails_is_the_jobs_fault(reader):
+    with pytest.raises(TranslationError, match="`memory` failed at 0x10") as raised:
+        Job(memory=reader).memory.read(16, 4)
+    assert raised.value.kind == "BadJob"
+
+
+def test_replace_takes_any_letter_case():
+    assert Job(stage="vs").replace(STAGE="ps").stage == "ps"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -11,15 +12,15 @@ from typing import NamedTuple
 
 from shaderlift.api import translate
 from shaderlift.cli.cache import Cache, with_key
-from shaderlift.cli.console import UsageError, text_of
-from shaderlift.cli.files import REFLECTION_SUFFIX, SUFFIXES, check_key, code_of, with_defaults, write_pair
-from shaderlift.cli.identity import source_digest
+from shaderlift.cli.files import REFLECTION_SUFFIX, SUFFIXES, check_key, code_of, make_folder, with_defaults, write_pair
 from shaderlift.cli.job_file import open_jobs
 from shaderlift.cli.tally import DIED, Failure, Tally, failure_of
 from shaderlift.cli.workers import core_count, map_on_workers
 from shaderlift.errors import TranslationError
 from shaderlift.job import Job
 from shaderlift.job_fields import bad_job
+
+_IGNORES_CASE = sys.platform in ("darwin", "win32")  # Their file systems do, as they are usually set up.
 
 
 class Order(NamedTuple):
@@ -68,12 +69,8 @@ def _order(number: int, job: object, folder: str, defaults: dict[str, object]) -
 
 
 def run_orders(orders: Iterable[Order], count: int, folder: str, workers: int, cache_folder: str) -> Tally:
-    try:
-        for needed in (folder, cache_folder) if cache_folder else (folder,):
-            os.makedirs(needed, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make the folder {text_of(error)}") from error
-    cache = Cache(cache_folder, source_digest()) if cache_folder else None
+    make_folder(folder)
+    cache = Cache(cache_folder) if cache_folder else None
     workers = workers or core_count()
     with closing(Tally(count)) as tally, closing(_Ledger(tally)) as ledger:
         for task, outcome in map_on_workers(partial(_translate, cache), ledger.distinct(orders), count, workers):
@@ -130,9 +127,10 @@ class _Ledger:
             raise bad_job("a job", "must be an object")
         state = dict(order.fields)
         key = check_key(state.pop("key", None))
-        stem = os.fsencode(os.path.normcase(os.path.join(order.folder, key)))
-        if not self.db.execute("INSERT OR IGNORE INTO stems VALUES (?)", (_digest(stem),)).rowcount:
-            raise bad_job("key", f"{key!r} is a duplicate: an earlier job has it")
+        stem = os.path.join(order.folder, key)
+        name = os.fsencode(stem.casefold() if _IGNORES_CASE else stem)
+        if not self.db.execute("INSERT OR IGNORE INTO stems VALUES (?)", (_digest(name),)).rowcount:
+            raise bad_job("key", f"{key!r} is a duplicate: its files would overwrite an earlier shader's")
         code = code_of(state)
         state.pop("code", None)
         digest = _digest(repr(sorted(state.items())).encode() + b"\0" + code)

@@ -5,7 +5,8 @@ import json
 import os
 
 from shaderlift.api import translate
-from shaderlift.cli.files import write_file
+from shaderlift.cli.files import make_folder, write_file
+from shaderlift.cli.identity import source_digest
 from shaderlift.job import Job
 
 _CHECK_BYTES = 32
@@ -24,9 +25,10 @@ class Cache:
     the entry that holds the output.
     """
 
-    def __init__(self, folder: str, build: str) -> None:
+    def __init__(self, folder: str) -> None:
+        make_folder(folder)
         self.folder = folder
-        self.build = build
+        self.build = source_digest()
 
     def translate(self, code: bytes, job: Job) -> tuple[bytes, bytes, bool]:
         """The output, the reflection's text, and whether they came from the cache."""

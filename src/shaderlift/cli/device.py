@@ -9,7 +9,7 @@ from pathlib import Path
 
 from shaderlift import frontends
 from shaderlift.cli.console import OK, CommandError, UsageError, printable, say
-from shaderlift.cli.files import write_file
+from shaderlift.cli.files import make_folder, write_file
 from shaderlift.cli.inputs import require_file
 from shaderlift.cli.job_flags import job_fields
 from shaderlift.runner.errors import RunError
@@ -37,7 +37,7 @@ def run_case(arguments: argparse.Namespace) -> int:
         outcome = commands.run_case(case, arguments.on, overrides)
     for note in outcome.notes:
         say(f"note: {printable(note)}")
-    Path(arguments.out).mkdir(parents=True, exist_ok=True)
+    make_folder(arguments.out)
     for name, data in outcome.files.items():
         write_file(str(Path(arguments.out, name)), data)
     if outcome.trace is not None:

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from shaderlift.cli.console import UsageError, text_of
 from shaderlift.errors import TranslationError
 from shaderlift.job_fields import MAX_FILE_BYTES, bad_job
 
@@ -123,10 +124,22 @@ class _Draft:
             os.unlink(self.name)
 
 
+def make_folder(path: str) -> None:
+    """A folder that the command line names."""
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the folder {text_of(error)}") from error
+
+
 def write_file(path: str, data: bytes) -> None:
     if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:
-            device.write(data)
+        try:
+            with open(path, "wb") as device:
+                device.write(data)
+        except OSError as error:
+            error.filename = path
+            raise
         return
     path = os.path.realpath(path)
     folder = os.path.dirname(path)

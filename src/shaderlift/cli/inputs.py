@@ -8,8 +8,10 @@ from shaderlift.cli.console import UsageError
 # What lies beside the shaders in a dump, our own outputs included.
 _NOT_CODE = (
     *(".json", ".spv", ".glsl", ".metal", ".ir", ".svg", ".png", ".txt", ".md", ".log", ".csv", ".tsv", ".ini"),
-    *(".hlsl", ".vert", ".frag", ".comp", ".geom", ".tesc", ".tese", ".cu", ".ptx", ".sass", ".s", ".asm"),
+    *(".hlsl", ".cu", ".ptx", ".sass", ".s", ".asm", ".db"),
 )
+# GLSL's source has these, and so have some emulators' dumps of code.
+_STAGE_SUFFIXES = (".vert", ".frag", ".comp", ".geom", ".tesc", ".tese")
 
 
 def find_shaders(paths: list[str]) -> list[tuple[str, str]]:
@@ -34,8 +36,18 @@ def _walk(top: str) -> Iterator[tuple[str, str]]:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         inside = os.path.relpath(folder, top)
         for name in sorted(names):
-            if not name.startswith(".") and not name.lower().endswith(_NOT_CODE):
-                yield os.path.join(folder, name), "" if inside == "." else inside
+            path = os.path.join(folder, name)
+            if not name.startswith(".") and _may_be_code(path):
+                yield path, "" if inside == "." else inside
+
+
+def _may_be_code(path: str) -> bool:
+    if os.path.exists(path) and not os.path.isfile(path):
+        return False  # Reading a pipe would wait for ever.
+    if path.lower().endswith(_STAGE_SUFFIXES) and os.access(path, os.R_OK):
+        with open(path, "rb") as file:
+            return bytes(2) in file.read(1024)
+    return not path.lower().endswith(_NOT_CODE)
 
 
 def _unreadable(error: OSError) -> None:

@@ -19,9 +19,9 @@ _SHOWN = {
     "debug_info": "tie the output to guest offsets",
     "trace": "record the values of pixel X,Y, or of vertex or thread N; run prints them",
 }
-_TEXTS = ("isa", "stage", "target", "abi", "c1", "c2", "topology", "origin", "depth_range", "header", "part")
+_TEXTS = ("key", "kernel", "c1", "c2", "header")  # Their values may look like numbers.
 _LISTS = ("local", "banks", "inputs_written", "user_data", "bgra", "denormals", "subgroup_stages", "trace")
-_FLAGGED = [name for name in PARSERS if name not in ("key", "code")]
+_FLAGGED = [name for name in PARSERS if name != "code"]
 
 
 def _flag(field: str) -> str:
@@ -29,7 +29,8 @@ def _flag(field: str) -> str:
 
 
 def add_job_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("job fields", "Every field of a job is a flag, with - for _. The commonest:")
+    others = " ".join(field for field in _FLAGGED if field not in _SHOWN)
+    group = parser.add_argument_group("job fields", f"These are flags too, with - for _ (see docs/jobs.md): {others}")
     defaults = Job()
     for field in _FLAGGED:
         shown = _SHOWN.get(field, argparse.SUPPRESS)
@@ -82,7 +83,12 @@ def job_fields(arguments: argparse.Namespace) -> dict[str, object]:
     return fields
 
 
-def flag_hint(cause: str) -> str:
+def flags_named(cause: str) -> list[str]:
     """The flags for the job fields that a refusal names in backticks."""
-    named = dict.fromkeys(name for name in re.findall(r"`(\w+)", cause) if name in _FLAGGED)
-    return " or ".join(_flag(field) for field in named)
+    return [_flag(name) for name in dict.fromkeys(re.findall(r"`(\w+)", cause)) if name in _FLAGGED]
+
+
+def flag_hint(cause: str, job: Job) -> str:
+    flags, given = flags_named(cause), [_flag(name) for name in job.stated()]
+    missing = [flag for flag in flags if flag not in given]
+    return f"add {' or '.join(missing)}" if missing else f"check {' and '.join(flags)}" if flags else ""

@@ -14,8 +14,8 @@ _NEIGHBOURS = 2
 def report_refusal(path: str, code: bytes, job: Job, error: TranslationError) -> int:
     """A terminal gets the instruction among its neighbours. A log gets the same on one line."""
     trace(error)
-    hint = flag_hint(error.cause)
-    message = printable(f"{path}: {error}") + (f"; add {hint}" if hint else "")
+    hint = flag_hint(error.cause, job) or _guest_hint(code, job, error)
+    message = printable(f"{path}: {error}") + (f"; {hint}" if hint else "")
     nearby = _nearby(code, job, error.offset)
     if sys.stderr.isatty():
         say("\n".join([message, *(f"{'  >' if is_it else '   '} {line}" for is_it, line in nearby)]))
@@ -23,6 +23,12 @@ def report_refusal(path: str, code: bytes, job: Job, error: TranslationError) ->
         others = " | ".join(line for is_it, line in nearby if not is_it)
         say(f"{message} [near {others}]" if others else message)
     return REFUSED
+
+
+def _guest_hint(code: bytes, job: Job, error: TranslationError) -> str:
+    if not job.isa and error.instruction.startswith(".unknown") and frontends.identify(code, job) == "maxwell":
+        return "if this is not Maxwell's code, add --isa"
+    return ""
 
 
 def _nearby(code: bytes, job: Job, offset: int) -> list[tuple[bool, str]]:

@@ -15,8 +15,9 @@ from shaderlift.reflection import Requirements
 Record = dict[str, Any]
 
 UNKNOWN = ".unknown"
-# The name ends where modifiers begin, and follows any brace and predicate. Comments and labels have none.
-_MNEMONIC = re.compile(r"[\s{]*(?:@\S+\s+)?(\.unknown|[A-Za-z_]\w*+)(?!:)")
+# The name ends where modifiers begin, and follows any brace and predicate. Comments, labels and Direct3D's
+# profile have none.
+_MNEMONIC = re.compile(r"(?!.s_\d_\d$)[\s{]*(?:@\S+\s+)?(\.unknown|[A-Za-z_]\w*+)(?!:)")
 
 
 class Subject(NamedTuple):
@@ -46,6 +47,7 @@ def survey(subject: Subject) -> Record:
     record = blank_record(subject.name) | {"isa": job.isa, "stage": job.stage}
     try:
         listing = frontends.listing(code, job)
+        record["isa"] = frontends.identify(code, job)
     except TranslationError:
         listing = []  # Translating meets the same fault, and reports it.
     counts = Counter(name for _, text in listing if (name := mnemonic_of(text)))

@@ -10,7 +10,7 @@ from shaderlift.errors import TranslationError
 
 _CAUSES_SHOWN = 10
 _CAUSES_KEPT = 1000
-_PARTICULARS = re.compile(r"\b0x[0-9a-fA-F]+\b|\b\d{3,}\b|(?<=[ \[])'[^']*'|(?<=[ \[])\"[^\"]*\"")
+_PARTICULARS = re.compile(r"\b(?:0x[0-9a-fA-F]+|\d{3,})\b(?!-)|(?<=[ \[])'[^']*'|(?<=[ \[])\"[^\"]*\"")
 
 
 class Failure(NamedTuple):
