@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
@@ -11,31 +11,33 @@ from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import BOOL, TRUE
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, UNSURE, Logic, Truth
+from shaderlift.passes.masks.outline import Outline
 
-FIRST_LANE: Final = 1  # The detail of a LANE_BIT in a wave of one lane.
+FIRST_LANE: Final[i64] = 1  # The detail of a LANE_BIT in a wave of one lane.
 
 # `Facts.verdicts`, which last from one round to the next. For a wave op:
-KEPT: Final = 1  # It stays a wave op.
-OPEN: Final = 2  # Lanes that the lone program has elsewhere may take part in it.
-BY_QUADS: Final = 4  # It becomes a vote in the quad, so that derivatives under it have all four lanes.
-IN_CONTEXT: Final = 128  # A summary of its branch has proved too coarse.
+KEPT: Final[i64] = 1  # It stays a wave op.
+OPEN: Final[i64] = 2  # Lanes that the lone program has elsewhere may take part in it.
+BY_QUADS: Final[i64] = 4  # It becomes a vote in the quad, so that derivatives under it have all four lanes.
+IN_CONTEXT: Final[i64] = 128  # A summary of its branch has proved too coarse.
 # For a phi at a loop's head, how it has proved to be less than what enters the loop:
-CHANGES: Final = 8
-NOT_SCALAR: Final = 16
-DIVERGES: Final = 32
-INVALID: Final = 64
+CHANGES: Final[i64] = 8
+NOT_SCALAR: Final[i64] = 16
+DIVERGES: Final[i64] = 32
+INVALID: Final[i64] = 64
 
 # `Facts.kinds`.
-SCALAR: Final = 1  # The wave has it the same in every lane.
-AGREED: Final = 2  # It is the same in the lanes that the lone program has here together.
+SCALAR: Final[i64] = 1  # The wave has it the same in every lane.
+AGREED: Final[i64] = 2  # It is the same in the lanes that the lone program has here together.
+UNIFORM: Final[i64] = 3  # Both.
 
 # `Facts.choices` has the position of the operand that a value is a copy of, plus 1; for an IF, one of these.
-TAKEN: Final = 1
-SKIPPED: Final = 2
+TAKEN: Final[i64] = 1
+SKIPPED: Final[i64] = 2
 
-_STEPS_PER_VALUE: Final = 30
-_STEPS_FOR_ANY: Final = 50_000
-_LONGEST_CHAIN: Final = 64
+_STEPS_PER_VALUE: Final[i64] = 30
+_STEPS_FOR_ANY: Final[i64] = 50_000
+_LONGEST_CHAIN: Final[i64] = 64
 
 
 @final
@@ -56,25 +58,58 @@ class Facts:
         self.placeholders: Final = placeholders
         self.fn: Final = shader.main
         self.uses: Final = liveness(shader, shader.main).uses
-        self.logic: Final = Logic(_STEPS_PER_VALUE * shader.main.size + _STEPS_FOR_ANY)
-        size = shader.main.size
-        self.verdicts: vec[i64] = vec[i64]([0] * size)
-        self.settled = False  # No verdict that this round has relied on has changed.
-        # For a boolean, its function of the atoms. For other values, where the lone lane's may not be the wave's.
-        self.truths: Final[vec[i64]] = vec[i64]([0] * size)
-        self.kinds: Final[vec[i64]] = vec[i64]([0] * size)
-        self.choices: vec[i64] = vec[i64]([0] * size)
-        self.truths[TRUE] = ALWAYS
+        self.outline: Final = Outline(self.fn, self.uses)
+        size = self.fn.size
+        self.logic: Final = Logic(_STEPS_PER_VALUE * size + _STEPS_FOR_ANY, size // 4)
+        self._is_pixel: Final = shader.stage == "ps"
+        self._has_workgroup: Final = shader.stage == "cs" or shader.stage == "ms"
+
+        self.verdicts: Final = vec[i64]([0] * size)
+        self.settled = True  # No verdict that this round has relied on has changed.
+        self.kept_more = False  # This round has kept a wave op, or asked for a closer look at one.
+
+        # The rest is found anew in each round.
+        # For a boolean, its function of the atoms. For other values, where the lone lane's may not be the wave's. For
+        # a marker, the lanes that take its edge.
+        self.truths: Final = vec[i64]([0] * size)
+        self.kinds: Final = vec[i64]([0] * size)
+        self.choices: Final = vec[i64]([0] * size)
         # For a vote, where the wave may go the other way. For a phi or its marker, where that shows.
-        self.doubts: Final[vec[i64]] = vec[i64]([0] * size)
+        self.doubts: Final = vec[i64]([0] * size)
+        self.known: Final = vec[i64]([0] * size)  # TRUE or FALSE for a boolean that is constant in the lone program.
         self.culprits = vec[i64]()  # In pairs: a phi, and a vote behind its doubt.
-        self.known: vec[i64] = vec[i64]([0] * size)  # TRUE or FALSE for a boolean that is constant in the lone program.
+        self.truths[TRUE] = ALWAYS
+        for constant in self.outline.constants:
+            self.kinds[constant] = UNIFORM
+
+    def forget(self, first: Value, end: Value) -> None:
+        """Clears what a round has found from one placed value up to another, and of the phis that those own."""
+        v = first
+        while v < end:
+            self._forget(v)
+            phi = self.outline.next_phi(v)
+            while phi:
+                self._forget(phi)
+                phi = self.outline.next_phi(phi)
+            v = self.outline.after(v)
+
+    def _forget(self, v: Value) -> None:
+        self.truths[v] = self.kinds[v] = self.choices[v] = self.doubts[v] = self.known[v] = 0
+
+    def begin_again(self) -> None:
+        if self.kept_more:  # What made a phi less than its entry may be gone.
+            verdicts = self.verdicts
+            for v in range(len(verdicts)):
+                verdicts[v] &= ~(OPEN | INVALID)
+        self.forget(self.outline.after(ops.NONE), self.fn.size)
+        self.culprits = vec[i64]()
+        self.settled, self.kept_more = True, False
 
     def give_up(self) -> None:
-        size = self.fn.size
-        self.verdicts = vec[i64]([KEPT] * size)
-        self.choices = vec[i64]([0] * size)
-        self.known = vec[i64]([0] * size)
+        """Keeps every wave op."""
+        for v in range(self.fn.size):
+            self.verdicts[v] = KEPT
+            self.choices[v] = self.known[v] = 0
 
     def has_decisions(self) -> bool:
         for v in range(self.fn.size):
@@ -93,6 +128,13 @@ class Facts:
         if verdict & ~self.verdicts[v]:
             self.verdicts[v] |= verdict
             self.settled = False
+
+    def keep(self, v: Value, verdict: i64 = KEPT) -> None:
+        self.rule(v, verdict)
+        self.kept_more = True
+
+    def blame(self, phi: Value, culprit: Value) -> None:
+        self.culprits = append(append(self.culprits, phi), culprit)
 
     def kind(self, v: Value) -> i64:
         return self.kinds[v]
@@ -126,7 +168,7 @@ class Facts:
         op = self.fn.op(v)
         if op == ops.LANE_BIT or op == ops.LANE_ID:
             # In a workgroup these cost no subgroup operation.
-            if self.fn.detail(v) == FIRST_LANE or self.shader.stage == "cs" or self.shader.stage == "ms":
+            if self.fn.detail(v) == FIRST_LANE or self._has_workgroup:
                 return False
         elif op != ops.BALLOT:
             return False
@@ -134,7 +176,7 @@ class Facts:
 
     def takes_derivatives(self, v: Value) -> bool:
         fn, op, forms = self.fn, self.fn.op(v), self.placeholders
-        if self.shader.stage != "ps":
+        if not self._is_pixel:
             return False
         if ops.GUEST_VALUE <= op <= ops.GUEST_READ and forms.sampling >> fn.detail(v) & 1:
             return not fn.arg(v, forms.lod) and (fn.count(v) <= forms.gradient or not fn.arg(v, forms.gradient))

@@ -1,45 +1,55 @@
-"""Boolean functions as reduced ordered binary decision diagrams (Bryant, 1986), so that equal means identical.
+"""Boolean functions as reduced ordered binary decision diagrams, so that equal means identical.
 
-Newer atoms are nearer the root, which makes narrowing a mask cheap. Work is limited: past the budget every result is
-meaningless and `exhausted` is set.
+They have complement edges (Brace, Rudell and Bryant, 1990): a function's low bit negates it. Newer atoms are nearer
+the root, which makes narrowing a mask cheap. Work is limited: past the budget every result is meaningless and
+`exhausted` is set.
 """
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import extend, vec
 from mypy_extensions import i64
 
 Truth = i64
 
-NEVER: Final = 0
-ALWAYS: Final = 1
+NEVER: Final[i64] = 0
+ALWAYS: Final[i64] = 1
 
 # Flags of an atom. A function has those of the atoms that it depends on.
-VARYING: Final = 1  # Lanes may disagree on it.
-UNSURE: Final = 2  # The wave and the lone lane may disagree on it.
-WALKED: Final = 4  # It stands for something that happens on one of a vote's two ways.
+VARYING: Final[i64] = 1  # Lanes may disagree on it.
+UNSURE: Final[i64] = 2  # The wave and the lone lane may disagree on it.
+WALKED: Final[i64] = 4  # It stands for something that happens on one of a vote's two ways.
 
-_LARGE: Final = 64
-_DEEPEST_CARE: Final = 100
-_LARGEST_CACHE: Final = 4096  # Results are reused soon or never.
-_MOST_DEPTH: Final = 300
-_MOST_NODES: Final = (1 << 20) - 4
-_RESTRICT: Final = (1 << 20) - 1  # In place of a third operand, in the cache's keys.
-_EXISTS: Final = (1 << 20) - 2
+# A node is two words, at its function and at that function's negation. The first is atom << 42 | high << 21 | low,
+# where `low` is not negated. The second is its size as a tree, its flags, and a hash of the set of its atoms.
+_EDGE: Final[i64] = (1 << 21) - 1
+_SIZE: Final[i64] = 0xFF
+_FLAGS_SHIFT: Final[i64] = 8
+_ATOMS_SHIFT: Final[i64] = 11
+_ATOM_BITS: Final[i64] = 51
+
+_LARGE: Final[i64] = 64
+_DEEPEST_CARE: Final[i64] = 100
+_LARGEST_CACHE: Final[i64] = 4096  # Results are reused soon or never.
+_MOST_DEPTH: Final[i64] = 300
+_MOST_WORDS: Final[i64] = 1 << 21
+_RESTRICT: Final[i64] = _EDGE  # In place of a third operand, in the cache's keys.
+_EXISTS: Final[i64] = _EDGE - 1
 
 
 @final
 class Logic:
-    def __init__(self, budget: i64) -> None:
+    def __init__(self, budget: i64, expected_nodes: i64) -> None:
         self.budget = budget
         self.exhausted = False
-        self.atoms: i64 = 0
-        self._nodes = vec[i64]([0, 0])  # atom << 40 | high << 20 | low
-        self._flags = vec[i64]([0, 0])
-        self._sizes = vec[i64]([0, 0])  # As a tree, up to just past _LARGE.
-        self._atom_flags = vec[i64]([0])
-        self._unique = vec[i64]([0] * 128)
-        self._cache = vec[i64]([0] * 256)  # Keys and results in turn; a collision replaces the entry.
+        self.last_atom: Truth = NEVER  # Atoms rise as they are made.
+        words: i64 = 128
+        while words < min(2 * expected_nodes, _MOST_WORDS):
+            words *= 2
+        self._nodes = vec[i64]([0] * words)
+        self._used: i64 = 2
+        self._unique = vec[i64]([0] * words)  # Open addressing, for all nodes but atoms.
+        self._cache = vec[i64]([0] * min(words, _LARGEST_CACHE))  # Keys and results in turn; a collision replaces.
 
     def spend(self, steps: i64) -> None:
         self.budget -= steps
@@ -47,26 +57,28 @@ class Logic:
             self.exhausted = True
 
     def atom(self, flags: i64) -> Truth:
-        self.atoms += 1
-        self._atom_flags = append(self._atom_flags, flags)
-        return self._node(self.atoms, ALWAYS, NEVER)
+        atom = self._used
+        about = 1 << _ATOMS_SHIFT + (atom >> 1) % _ATOM_BITS | flags << _FLAGS_SHIFT | 1
+        self.last_atom = self._add(atom << 42 | ALWAYS << 21 | NEVER, about)
+        return self.last_atom
 
     def flags(self, f: Truth) -> i64:
-        return self._flags[f]
+        return self._about(f) >> _FLAGS_SHIFT & VARYING + UNSURE + WALKED
+
+    def size(self, f: Truth) -> i64:
+        """As a tree, up to just past where it is large."""
+        return self._about(f) & _SIZE
 
     def is_large(self, f: Truth) -> bool:
         """Whether it is better forgotten: masks are small functions, and junk in registers makes large ones."""
-        return self._sizes[f] > _LARGE
+        return self.size(f) > _LARGE
 
-    def size(self, f: Truth) -> i64:
-        return self._sizes[f]
-
-    def newest(self, f: Truth) -> i64:
-        """The number of the newest atom that it depends on; atoms count from 1."""
-        return self._nodes[f] >> 40
+    def newest(self, f: Truth) -> Truth:
+        """The newest atom that it depends on."""
+        return self._root(f) >> 42
 
     def not_(self, f: Truth) -> Truth:
-        return self._choose(f, NEVER, ALWAYS, 0)
+        return f ^ 1
 
     def and_(self, f: Truth, g: Truth) -> Truth:
         return self._choose(f, g, NEVER, 0)
@@ -75,135 +87,175 @@ class Logic:
         return self._choose(f, ALWAYS, g, 0)
 
     def xor(self, f: Truth, g: Truth) -> Truth:
-        return self._choose(f, self.not_(g), g, 0)
+        return self._choose(f, g ^ 1, g, 0)
 
     def without(self, f: Truth, g: Truth) -> Truth:
-        return self._choose(g, NEVER, f, 0)
+        return self._choose(f, g ^ 1, NEVER, 0)
 
     def choose(self, f: Truth, g: Truth, h: Truth) -> Truth:
         return self._choose(f, g, h, 0)
 
     def given(self, f: Truth, care: Truth) -> Truth:
         """A simple function that equals `f` where `care` holds; a constant if there is one (Coudert and Madre)."""
-        return f if f <= ALWAYS or care == ALWAYS else self._restrict(f, care, 0)
+        return self._restrict(f, care, 0)
 
     def exists(self, f: Truth, flag: i64) -> Truth:
         """Where `f` holds for some values of the atoms that have the flag."""
-        return self._exists(f, flag, 0)
+        return self._exists(f, flag, 0) if self.flags(f) & flag else f
 
-    def _branch(self, f: Truth, atom: i64, shift: i64) -> Truth:
-        node = self._nodes[f]
-        return node >> shift & 0xFFFFF if node >> 40 == atom else f
+    def _root(self, f: Truth) -> i64:
+        at = f & -2
+        return self._nodes[at]
 
-    def _slot(self, key: i64) -> i64:
-        return _mixed(key) * 2 & len(self._cache) - 1
+    def _about(self, f: Truth) -> i64:
+        at = f | 1
+        return self._nodes[at]
 
-    def _remember(self, key: i64, result: Truth) -> Truth:
-        slot = self._slot(key)
-        self._cache[slot] = key
-        self._cache[slot + 1] = result
-        return result
+    def _slot(self, x: i64, y: i64, z: i64) -> i64:
+        return _mixed(x, y, z) & len(self._cache) - 2
 
-    def _is_spent(self, depth: i64) -> bool:
+    def _recall(self, slot: i64, key: i64, depth: i64) -> Truth:
+        """A result that the cache has, or -1 if it is to be worked out, which is charged for."""
+        if self._cache[slot] == key:
+            slot += 1
+            return self._cache[slot]
         self.budget -= 1
         if self.budget < 0 or depth > _MOST_DEPTH:
             self.exhausted = True
-        return self.exhausted
+        return NEVER if self.exhausted else i64(-1)
+
+    def _remember(self, slot: i64, key: i64, result: Truth) -> None:
+        cache = self._cache
+        cache[slot] = key
+        cache[slot + 1] = result
 
     def _choose(self, f: Truth, g: Truth, h: Truth, depth: i64) -> Truth:
         if f <= ALWAYS:
             return g if f else h
-        g = i64(ALWAYS) if g == f else g
-        h = i64(NEVER) if h == f else h
-        if g == h or (g == ALWAYS and h == NEVER):
-            return g if g == h else f
-        key = f << 40 | g << 20 | h
-        slot = self._slot(key)
-        if self._cache[slot] == key:
-            return self._cache[slot + 1]
-        if self._is_spent(depth):
-            return NEVER
-        atom = max(self.newest(f), max(self.newest(g), self.newest(h)))
-        high = self._choose(self._branch(f, atom, 20), self._branch(g, atom, 20), self._branch(h, atom, 20), depth + 1)
-        low = self._choose(self._branch(f, atom, 0), self._branch(g, atom, 0), self._branch(h, atom, 0), depth + 1)
-        return self._remember(key, self._node(atom, high, low))
+        if g ^ f <= 1:
+            g = g ^ f ^ 1
+        if h ^ f <= 1:
+            h ^= f
+        if g == h:
+            return g
+        return f ^ h if g | h == 1 else self._expand_choice(f, g, h, depth)
 
-    def _restrict(self, f: Truth, care: Truth, depth: i64) -> Truth:
-        if f <= ALWAYS or care <= ALWAYS or f == care:
-            return i64(ALWAYS) if f == care and f != NEVER else f
-        if depth > _DEEPEST_CARE:
-            return f
-        key = f << 40 | care << 20 | _RESTRICT
-        slot = self._slot(key)
-        if self._cache[slot] == key:
-            return self._cache[slot + 1]
-        if self._is_spent(depth):
-            return NEVER
-        atom = max(self.newest(f), self.newest(care))
-        care_high, care_low = self._branch(care, atom, 20), self._branch(care, atom, 0)
-        high, low = self._branch(f, atom, 20), self._branch(f, atom, 0)
-        if high == low:
-            found = self._restrict(f, self._choose(care_high, ALWAYS, care_low, depth + 1), depth + 1)
-        elif care_high == NEVER:
-            found = self._restrict(low, care_low, depth + 1)
-        elif care_low == NEVER:
-            found = self._restrict(high, care_high, depth + 1)
-        else:
-            found = self._node(
-                atom, self._restrict(high, care_high, depth + 1), self._restrict(low, care_low, depth + 1)
-            )
-        return self._remember(key, found)
-
-    def _exists(self, f: Truth, flag: i64, depth: i64) -> Truth:
-        if not self._flags[f] & flag:
-            return f
-        key = f << 40 | flag << 20 | _EXISTS
-        slot = self._slot(key)
-        if self._cache[slot] == key:
-            return self._cache[slot + 1]
-        if self._is_spent(depth):
-            return NEVER
-        atom = self.newest(f)
-        high = self._exists(self._branch(f, atom, 20), flag, depth + 1)
-        low = self._exists(self._branch(f, atom, 0), flag, depth + 1)
-        found = (
-            self._choose(high, ALWAYS, low, depth + 1) if self._atom_flags[atom] & flag else self._node(atom, high, low)
-        )
-        return self._remember(key, found)
-
-    def _node(self, atom: i64, high: Truth, low: Truth) -> Truth:
-        if high == low:
-            return low
-        if len(self._nodes) >= _MOST_NODES:
-            self.exhausted = True
-            return NEVER
-        node = atom << 40 | high << 20 | low
-        slot = self._place(node)
-        found = self._unique[slot]
-        if found:
-            return found
-        found = self._unique[slot] = len(self._nodes)
-        self._nodes = append(self._nodes, node)
-        self._flags = append(self._flags, self._atom_flags[atom] | self._flags[high] | self._flags[low])
-        self._sizes = append(self._sizes, min(self._sizes[high] + self._sizes[low], _LARGE) + 1)
-        if 2 * found > len(self._unique):
-            self._grow()
+    def _expand_choice(self, f: Truth, g: Truth, h: Truth, depth: i64) -> Truth:
+        if f & 1:
+            f, g, h = f ^ 1, h, g
+        f_root, g_root, h_root = self._root(f), self._root(g), self._root(h)
+        atom = max(g_root, h_root) >> 42
+        if f_root >> 42 == f and f > atom:
+            return self._node(f, g, h)
+        key, slot = f << 42 | g << 21 | h, self._slot(f, g, h)
+        found = self._recall(slot, key, depth)
+        if found < 0:
+            atom = max(atom, f_root >> 42)
+            depth += 1
+            high = self._choose(_high(f, f_root, atom), _high(g, g_root, atom), _high(h, h_root, atom), depth)
+            low = self._choose(_low(f, f_root, atom), _low(g, g_root, atom), _low(h, h_root, atom), depth)
+            found = self._node(atom, high, low)
+            self._remember(slot, key, found)
         return found
 
-    def _place(self, node: i64) -> i64:
+    def _restrict(self, f: Truth, care: Truth, depth: i64) -> Truth:
+        if f <= ALWAYS or care <= ALWAYS:
+            return f
+        if f ^ care <= 1:
+            return f ^ care ^ 1
+        if not (self._about(f) & self._about(care)) >> _ATOMS_SHIFT or depth > _DEEPEST_CARE:
+            return f
+        return self._expand_restriction(f & -2, care, depth + 1) ^ f & 1
+
+    def _expand_restriction(self, f: Truth, care: Truth, depth: i64) -> Truth:
+        key, slot = f << 42 | care << 21 | _RESTRICT, self._slot(f, care, _RESTRICT)
+        found = self._recall(slot, key, depth)
+        if found >= 0:
+            return found
+        root, care_root = self._root(f), self._root(care)
+        atom = max(root, care_root) >> 42
+        care_high, care_low = _high(care, care_root, atom), _low(care, care_root, atom)
+        high, low = _high(f, root, atom), _low(f, root, atom)
+        if care_high == NEVER:
+            found = self._restrict(low, care_low, depth)
+        elif care_low == NEVER:
+            found = self._restrict(high, care_high, depth)
+        elif high == low:
+            found = self._restrict(f, self._choose(care_high, ALWAYS, care_low, depth), depth)
+        else:
+            found = self._node(atom, self._restrict(high, care_high, depth), self._restrict(low, care_low, depth))
+        self._remember(slot, key, found)
+        return found
+
+    def _exists(self, f: Truth, flag: i64, depth: i64) -> Truth:
+        if not self.flags(f) & flag:
+            return f
+        key, slot = f << 42 | flag << 21 | _EXISTS, self._slot(f, flag, _EXISTS)
+        found = self._recall(slot, key, depth)
+        if found < 0:
+            root = self._root(f)
+            atom = root >> 42
+            depth += 1
+            high, low = self._exists(_high(f, root, atom), flag, depth), self._exists(_low(f, root, atom), flag, depth)
+            found = self._choose(high, ALWAYS, low, depth) if self.flags(atom) & flag else self._node(atom, high, low)
+            self._remember(slot, key, found)
+        return found
+
+    def _node(self, atom: Truth, high: Truth, low: Truth) -> Truth:
+        if high == low:
+            return low
+        negated = low & 1
+        if high | low == 1:
+            return atom ^ negated
+        high, low = high ^ negated, low ^ negated
+        root = atom << 42 | high << 21 | low
+        slot = self._place(root)
+        found = self._unique[slot]
+        if not found and not self.exhausted:
+            self._unique[slot] = self._used
+            about_high, about_low = self._about(high), self._about(low)
+            size = min((about_high & _SIZE) + (about_low & _SIZE), _LARGE) + 1
+            found = self._add(root, (self._about(atom) | about_high | about_low) & ~_SIZE | size)
+        return found ^ negated
+
+    def _place(self, root: i64) -> i64:
         mask = len(self._unique) - 1
-        slot = _mixed(node) & mask
-        while self._unique[slot] and self._nodes[self._unique[slot]] != node:
+        slot = _mixed(root >> 42, root >> 21 & _EDGE, root & _EDGE) & mask
+        while (node := self._unique[slot]) and self._nodes[node] != root:
             slot = slot + 1 & mask
         return slot
 
+    def _add(self, root: i64, about: i64) -> Truth:
+        nodes, f = self._nodes, self._used
+        nodes[f] = root
+        nodes[f + 1] = about
+        self._used = f + 2
+        if f + 4 == len(nodes):
+            self._grow()
+        return f
+
     def _grow(self) -> None:
-        self._unique = vec[i64]([0] * (4 * len(self._unique)))
-        if len(self._cache) < _LARGEST_CACHE:
-            self._cache = vec[i64]([0] * (2 * len(self._unique)))
-        for f in range(2, len(self._nodes)):
-            self._unique[self._place(self._nodes[f])] = f
+        words = len(self._nodes)
+        if words == _MOST_WORDS:
+            self.exhausted = True
+            self._used -= 2
+            return
+        self._nodes = extend(self._nodes, vec[i64]([0] * words))
+        self._unique = vec[i64]([0] * (2 * words))
+        if words < _LARGEST_CACHE:
+            self._cache = vec[i64]([0] * (2 * words))
+        for f in range(2, self._used, 2):
+            if self.newest(f) != f:
+                self._unique[self._place(self._nodes[f])] = f
 
 
-def _mixed(key: i64) -> i64:
-    return (key >> 40) * 0x9E3779B1 + (key >> 20 & 0xFFFFF) * 0x85EBCA6B + (key & 0xFFFFF) * 0xC2B2AE35 >> 12
+def _high(f: Truth, root: i64, atom: Truth) -> Truth:
+    return root >> 21 & _EDGE ^ f & 1 if root >> 42 == atom else f
+
+
+def _low(f: Truth, root: i64, atom: Truth) -> Truth:
+    return root & _EDGE ^ f & 1 if root >> 42 == atom else f
+
+
+def _mixed(x: i64, y: i64, z: i64) -> i64:
+    return x * 0x9E3779B1 + y * 0x85EBCA6B + z * 0xC2B2AE35 >> 14

@@ -24,7 +24,7 @@ class Conditions:
 
     def __init__(self, fn: Function) -> None:
         self.fn: Final = fn
-        self.logic: Final = Logic(20_000 + 100 * fn.size)
+        self.logic: Final = Logic(20_000 + 100 * fn.size, fn.size // 8)
         self.truths: Final = vec[i64]([0] * fn.size)  # For the marker that opens an arm: what holds in it.
         self.truths[NONE] = self.truths[ops.TRUE] = ALWAYS
         for v in range(ops.ONE, fn.size):
