@@ -6,6 +6,7 @@ from `expressions` up to `flow`. Declarations come last, when all that the funct
 
 from librt.strings import BytesWriter
 
+from shaderlift.backends.glsl.characters import NEWLINE
 from shaderlift.backends.glsl.declarations import Declarations
 from shaderlift.backends.glsl.flow import FunctionWriter
 from shaderlift.backends.glsl.module import Module, lacks
@@ -23,7 +24,7 @@ def write_glsl(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
     module = Module(shader, called, job.debug_info)
     code = BytesWriter()
     for fn in called:
-        code.append(10)
+        code.append(NEWLINE)
         FunctionWriter(module, fn, code).write()
     declarations = Declarations(module, job)
     paragraphs = [*declarations.paragraphs(), sorted(set(module.helpers.values()))]

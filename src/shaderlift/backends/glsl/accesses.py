@@ -5,7 +5,17 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from shaderlift.backends.glsl.expressions import CLOSE, LANE_LETTERS, OPEN, ExpressionWriter
+from shaderlift.backends.glsl.characters import (
+    CLOSE,
+    CLOSE_INDEX,
+    DOT,
+    LANE_LETTERS,
+    OPEN,
+    OPEN_INDEX,
+    UNDERSCORE,
+    UNSIGNED_SUFFIX,
+)
+from shaderlift.backends.glsl.expressions import ExpressionWriter
 from shaderlift.backends.glsl.forms import PRODUCT
 from shaderlift.backends.glsl.kinds import FLOAT, INT, INTEGER, UINT, kind_of_type, write_constant, write_decimal
 from shaderlift.backends.glsl.module import Module, lacks
@@ -26,9 +36,9 @@ class AccessWriter(ExpressionWriter):
         self.trying_elements = False  # Inside a loop over a descriptor array, whose counter is `e`.
 
     def subscript(self, index: Value) -> None:
-        self.out.append(91)
+        self.out.append(OPEN_INDEX)
         self.scalar(index, INTEGER)
-        self.out.append(93)
+        self.out.append(CLOSE_INDEX)
 
     def descriptor(self, v: Value) -> None:
         """The buffer, array or image of an op."""
@@ -76,7 +86,7 @@ class AccessWriter(ExpressionWriter):
             else:
                 self.subscript(fn.arg(v, 0) or ops.ZERO)
         if variable.array:
-            out.append(46)
+            out.append(DOT)
             out.write(variable.name)
         return variable.width
 
@@ -88,9 +98,9 @@ class AccessWriter(ExpressionWriter):
         member.name = member.name or self.module.identifier(self.module.prefix, member.label)
         self.out.write(member.name)
         if member.rows > 1:
-            self.out.append(91)
+            self.out.append(OPEN_INDEX)
             write_decimal(self.out, self.fn.imm(self.fn.arg(v, 1)) - (member.first >> 2))
-            self.out.append(93)
+            self.out.append(CLOSE_INDEX)
         return member.width
 
     def component(self, v: Value) -> None:
@@ -98,11 +108,11 @@ class AccessWriter(ExpressionWriter):
         fn, out = self.fn, self.out
         width = self.place(v)
         if self.shader.ports[fn.imm(v)].is_array():
-            out.append(91)
+            out.append(OPEN_INDEX)
             write_decimal(out, fn.detail(v))
-            out.append(93)
+            out.append(CLOSE_INDEX)
         elif width > self.width[v]:
-            out.append(46)
+            out.append(DOT)
             for lane in range(self.width[v]):
                 out.append(LANE_LETTERS[fn.detail(self.member(v, lane))])
 
@@ -145,7 +155,7 @@ class AccessWriter(ExpressionWriter):
 
     def part_name(self, parts: Value, index: i64) -> None:
         self.name(parts)
-        self.out.append(95)
+        self.out.append(UNDERSCORE)
         write_decimal(self.out, index)
 
     def atomic(self, v: Value, operation: i64) -> None:
@@ -199,7 +209,7 @@ class AccessWriter(ExpressionWriter):
             out.append(CLOSE)
         out.append(CLOSE)
         if width > 1:
-            out.append(46)
+            out.append(DOT)
             out.append(LANE_LETTERS[fn.detail(v)])
 
     def _subgroup(self, v: Value, op: i64) -> None:
@@ -218,7 +228,7 @@ class AccessWriter(ExpressionWriter):
         if op == ops.HOST_QUAD_READ or (op == ops.HOST_REDUCE and number):
             out.write(b", ")
             write_decimal(out, number)
-            out.append(117)
+            out.append(UNSIGNED_SUFFIX)
         out.append(CLOSE)
 
     def element_index(self, texture: Value, sampler: Value, samplers: i64) -> None:

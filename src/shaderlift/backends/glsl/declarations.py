@@ -5,6 +5,7 @@ from typing import Any, Final, final
 from librt.strings import BytesWriter, read_u32_le
 from mypy_extensions import i64
 
+from shaderlift.backends.glsl.characters import COMMA
 from shaderlift.backends.glsl.kinds import FLOAT, type_name, write_constant
 from shaderlift.backends.glsl.members import Member
 from shaderlift.backends.glsl.module import Module, Pair, lacks
@@ -220,7 +221,7 @@ class Declarations:
         words = BytesWriter()
         for index in range(len(array.data) // 4):
             if index:
-                words.append(44)
+                words.append(COMMA)
             words.write(b" " if index % _TABLE_WORDS_IN_A_LINE else b"\n    ")
             write_constant(words, i64(read_u32_le(array.data, index * 4)), kind)
         return f"const {word} {name}[] = {word}[]({words.getvalue().decode() or '0u'});"

@@ -7,6 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.backends.glsl import forms
+from shaderlift.backends.glsl.characters import CLOSE, DOT, LANE_LETTERS, OPEN, VARIABLE_PREFIX
 from shaderlift.backends.glsl.facts import INLINED, TRANSPARENT
 from shaderlift.backends.glsl.forms import (
     ADDITION,
@@ -39,10 +40,6 @@ from shaderlift.ir import ops, ports
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 
-LANE_LETTERS: Final = b"xyzw"
-OPEN: Final = 40
-CLOSE: Final = 41
-
 
 class ExpressionWriter(Plan):
     """Every `level` is how tightly the text must bind; what binds more loosely gets parentheses."""
@@ -61,7 +58,7 @@ class ExpressionWriter(Plan):
         raise NotImplementedError
 
     def name(self, source: Value) -> None:
-        self.out.append(118)
+        self.out.append(VARIABLE_PREFIX)
         write_decimal(self.out, self.number[source])
 
     def scalar(self, v: Value, kind: i64, level: i64 = LOOSEST) -> None:
@@ -153,7 +150,7 @@ class ExpressionWriter(Plan):
         if repeated and source > 0:
             out.append(CLOSE)
         elif not whole:
-            out.append(46)
+            out.append(DOT)
             out.append(LANE_LETTERS[lane[a]])
             if b:
                 out.append(LANE_LETTERS[lane[b]])

@@ -6,6 +6,7 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64, u8
 
+from shaderlift.backends.glsl.characters import MINUS, UNSIGNED_SUFFIX
 from shaderlift.ir import ops
 
 # The first four are numbered as a texel's or a port's type is.
@@ -69,11 +70,11 @@ def write_constant(out: BytesWriter, bits: i64, kind: i64) -> None:
         out.write(_double_text(bits))
     elif kind == UINT:
         _write_magnitude(out, bits)
-        out.append(117)
+        out.append(UNSIGNED_SUFFIX)
     elif bits < 0x80000000:
         _write_magnitude(out, bits)
     elif bits > 0x100000000 - _LARGEST_DECIMAL:
-        out.append(45)
+        out.append(MINUS)
         write_decimal(out, 0x100000000 - bits)
     else:
         out.write(b"int(")

@@ -5,7 +5,7 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from shaderlift.backends.glsl.expressions import CLOSE
+from shaderlift.backends.glsl.characters import CLOSE, NEWLINE, SPACE
 from shaderlift.backends.glsl.facts import DIVERGENT, PRECISE, SPLIT
 from shaderlift.backends.glsl.forms import LOOSEST
 from shaderlift.backends.glsl.kinds import INT, UINT, kind_of_type, type_name, write_decimal, write_hex
@@ -36,7 +36,7 @@ class StatementWriter(TextureWriter):
         if self.module.debug_info and self.fn.origin(self.at) >= 0:
             out.write(b"  // ")
             write_hex(out, self.fn.origin(self.at))
-        out.append(10)
+        out.append(NEWLINE)
 
     def line(self, text: bytes) -> None:
         self.begin_line()
@@ -61,7 +61,7 @@ class StatementWriter(TextureWriter):
         if self.flags[source] & PRECISE:
             self.out.write(b"precise ")
         self.out.write(type_name(self.kind[source], self.width[source]))
-        self.out.append(32)
+        self.out.append(SPACE)
         self.name(source)
 
     def statement_for(self, v: Value, op: i64) -> None:

@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from shaderlift.backends.glsl.accesses import ATOMIC_NAMES, AccessWriter
-from shaderlift.backends.glsl.expressions import CLOSE, OPEN
+from shaderlift.backends.glsl.characters import CLOSE, CLOSE_INDEX, OPEN, OPEN_INDEX
 from shaderlift.backends.glsl.facts import SPLIT
 from shaderlift.backends.glsl.kinds import FLOAT, INT, type_name, write_decimal
 from shaderlift.backends.glsl.module import lacks
@@ -74,9 +74,9 @@ class TextureWriter(AccessWriter):
         if self.trying_elements:
             out.write(b"[e]")
         elif pair.count != 1:
-            out.append(91)
+            out.append(OPEN_INDEX)
             self.chosen_element(v)
-            out.append(93)
+            out.append(CLOSE_INDEX)
 
     def _begin_at_texel(self, v: Value, function: bytes) -> None:
         self._begin(v, function)

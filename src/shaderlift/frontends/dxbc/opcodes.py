@@ -1,4 +1,4 @@
-"""Opcode numbers by name. `tables/opcodes.py` has their operands, and a test holds the two together."""
+"""Opcode numbers by name, as literals that mypyc compiles into each use. `tables/opcodes.py` has their operands."""
 
 from typing import Final
 
