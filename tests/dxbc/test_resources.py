@@ -133,7 +133,7 @@ def test_a_raw_buffer_tells_what_is_mapped_through_a_texel_buffer():
     assert "OpImageSparseTexelsResident" in spirv_text(result.output)
 
 
-def test_ranges_in_spaces_with_an_index_for_each_thread():
+def test_ranges_in_spaces_with_an_index_for_each_thread(on):
     text = f"""cs_5_1; dcl_resource_texture2d {FLOATS} T0[4:*], space=2; dcl_uav_structured U3[1:2], 4, space=1
         dcl_constantbuffer CB1[6:7][1], immediateIndexed, space=0; dcl_input vThreadID.x; dcl_temps 2
         dcl_thread_group 2, 1, 1; mov r1.x, vThreadID.x
@@ -143,10 +143,19 @@ def test_ranges_in_spaces_with_an_index_for_each_thread():
     buffers = [buffer("cb6", [0, 10], "f"), buffer("cb7", [0, 20], "f")]
     for n in (1, 2):
         buffers += [buffer(f"u{n}:space1", [0, 0], "f"), buffer(f"u{n}:space1.counter", [2 - n])]
-    got = dispatch(job(text), buffers, textures=[texture(f"t{n}:space2", [n], [1, 1, 1]) for n in (4, 5)])
+    got = dispatch(job(text), buffers, textures=[texture(f"t{n}:space2", [n], [1, 1, 1]) for n in (4, 5)], on=on)
     assert [got[f"u{n}:space1"].tolist() for n in (1, 2)] == [[0, 14], [25, 0]]
     assert [got[f"u{n}:space1.counter"][0] for n in (1, 2)] == [2, 1]
     assert "NonUniform" in spirv_text(shaderlift.translate(assemble(text)).output)
+
+
+def test_array_length_bounds_a_range_that_has_no_end(on):
+    options = {"declarations": "dcl_resource_raw T0[2:*], space=0", "model": "5_1", "array_length": 2, "on": on}
+    options["buffers"] = [buffer(f"t{n}", [10 * n]) for n in (2, 3, 4)]
+    code = "; ".join(f"ld_raw r0.{lane}, l(0), T0[r1.{lane} + 2].xxxx" for lane in "xyz")
+    assert evaluate(code, [0, 1, 2], **options)[:3] == [20, 30, 30]
+    with pytest.raises(shaderlift.TranslationError, match="t4 is outside the job's `array_length`"):
+        evaluate("ld_raw r0.x, l(0), T0[4].xxxx", **options)
 
 
 def test_bindings_by_register_space_and_stage():

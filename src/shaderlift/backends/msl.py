@@ -30,7 +30,7 @@ def write_msl(shader: Shader, job: Job) -> tuple[bytes, Requirements]:
     names = [resource.name for resource in shader.resources]
     for resource in shader.resources:
         if resource.used and resource.array == 0:
-            raise TranslationError(f"Metal's argument slots lack arrays of unbounded size, such as {resource.slot!r}")
+            raise TranslationError(f"Metal lacks unbounded arrays, so {resource.slot!r} needs the job's `array_length`")
         resource.name = f"r{resource.index}_{re.sub('[^a-z0-9]', '', resource.slot)}"
     module, requires = write_spirv(shader, job)
     for resource, name in zip(shader.resources, names):

@@ -44,7 +44,7 @@ class Declarations:
         used = [resource for resource in self.shader.resources if resource.used]
         for resource in used:
             if resource.array == 0:
-                raise lacks(f"descriptor arrays of unbounded size, such as {resource.slot!r}")
+                raise lacks(f"descriptor arrays of unbounded size, so {resource.slot!r} needs the job's `array_length`")
         descriptors = [self._block(resource) for resource in used if resource.kind <= resources.STORAGE]
         descriptors += [self._sampler(pair) for pair in self.module.pairs]
         descriptors += [self._image(resource) for resource in used if resource.kind == resources.IMAGE]
@@ -151,7 +151,8 @@ class Declarations:
         entries = self.units[table]
         self.counts[table] = total = self.counts.get(table, 0) + count
         if total > _MOST_UNITS:
-            raise lacks(f"binding points for more than {_MOST_UNITS} {table.replace('_', ' ')}")
+            advice = "; the job's `array_length` shortens arrays that have no stated size" if count > 1 else ""
+            raise lacks(f"binding points for more than {_MOST_UNITS} {table.replace('_', ' ')}{advice}")
         unit: int = entries[-1]["unit"] + entries[-1]["count"] if entries else 0
         if self.job.bindings is not None:
             unit = resource.binding

@@ -76,7 +76,7 @@ class Outline:
         self.program: Final = program
         self.shader: Final = shader
         self.linkage: Final = Linkage(container, program.stage, shader, job)
-        self.views: Final = Views(container, program, shader, job.target != "spirv")
+        self.views: Final = Views(container, program, shader, job)
         self.phase = Phase(op.HS_DECLS, program.start)
         self.phases: Final = [self.phase]
         self.routine = self.phase.body

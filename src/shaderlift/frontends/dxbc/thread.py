@@ -217,9 +217,12 @@ class Thread:
         if ranged:
             count = view.resource.array
             if not operand.relative1 and (operand.index1 < view.first or 0 < count <= operand.index1 - view.first):
-                raise self.program.refuse(f"{letters(kind)}{operand.index1} is outside its declared range")
+                bound = "the job's `array_length`" if view.is_cut else "its declared range"
+                raise self.program.refuse(f"{letters(kind)}{operand.index1} is outside {bound}")
             if count != 1:
                 view.element = self.index(operand.index1 - view.first, operand.relative1)
+                if view.is_cut:
+                    view.element = self.b.umin(view.element, self.b.const(count - 1))
                 if operand.is_nonuniform():
                     view.resource.non_uniform = True
         return view

@@ -16,6 +16,7 @@ from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE
 from shaderlift.ir.resources import Resource
 from shaderlift.ir.shader import Shader
+from shaderlift.job import Job
 from shaderlift.limits import MAX_SHARED_BYTES, too_large
 
 MAX_ROWS: Final = 4096
@@ -38,6 +39,7 @@ class View:
     def __init__(self, resource: Resource, first: i64) -> None:
         self.resource: Final = resource
         self.first = first
+        self.is_cut = False  # The job's `array_length` has made it shorter than the program may reach.
         self.shape: i64 = 0
         self.stride: i64 = 0  # In words, of a structured buffer.
         self.rows: i64 = 0  # Of a constant buffer.
@@ -59,8 +61,8 @@ def slot_count(kind: i64) -> i64:
 
 @final
 class Views:
-    def __init__(self, container: Container, program: Decoder, shader: Shader, for_people: bool) -> None:
-        self.for_people = for_people
+    def __init__(self, container: Container, program: Decoder, shader: Shader, job: Job) -> None:
+        self.job: Final = job
         self.program: Final = program
         self.shader: Final = shader
         self.definitions: Final = Definitions(container)
@@ -93,7 +95,7 @@ class Views:
                 raise program.refuse(f"a constant buffer has at most {MAX_ROWS} rows, not {rows}")
             view.rows = rows if rows else i64(MAX_ROWS)
             view.resource.words = 4 * view.rows
-            if self.for_people:
+            if self.job.target != "spirv":  # Only text has members by name.
                 view.resource.fields = self.definitions.variables(view.resource.name, view.resource.words)
         elif opcode == op.DCL_SAMPLER:
             self._add(tk.SAMPLER, res.SAMPLER, 0).resource.compare = program.token >> 11 & 15 == 1
@@ -143,6 +145,8 @@ class Views:
             view = View(self.shader.add_resource(res.TEXTURE, name), 0)
             self._shape(view, shape, program.return_types >> 6)
         view.resource.array = i64(14) if kind == tk.CONSTANT_BUFFER else slot_count(kind)
+        if self.job.array_length < view.resource.array:
+            self._cut(view)
         view.resource.origin = {"register": 0, "space": 0}
         self.by_name[name] = view
         return view
@@ -213,6 +217,8 @@ class Views:
         resource.array = count
         resource.origin = {"register": first, "space": space}
         view = View(resource, first)
+        if count == 0:
+            self._cut(view)
         self.by_register[operand.index0 << 5 | kind] = view
         if kind == tk.UAV:
             resource.coherent = program.token & (tk.GLOBALLY_COHERENT | tk.RASTERIZER_ORDERED) != 0
@@ -222,6 +228,13 @@ class Views:
                 self.rasterizer_ordered = True
             self.unordered.append(view)
         return view
+
+    def _cut(self, view: View) -> None:
+        length = self.job.array_length
+        if length:
+            view.resource.array = length
+            view.is_cut = True
+            self.shader.note(f"assumed that {view.resource.slot} is indexed within {length} descriptors (array_length)")
 
     def _declared(self, kind: i64, dimensions: i64) -> Operand:
         program = self.program
