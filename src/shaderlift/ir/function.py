@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import extend, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.ir.ops import BOOL, CONST, NOP, PHI, U32
 from shaderlift.ir.tables.ops import ROWS
@@ -24,6 +24,7 @@ _STRIDE: Final = 5
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Function:
     """`main`, or a routine.
 

@@ -17,7 +17,7 @@ from shaderlift.frontends.ampere.facts import (
 from shaderlift.frontends.nvidia.memory import GLOBAL, LOCAL, SHARED, Address, in_window
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir.function import Value
-from shaderlift.ir.ops import FALSE, ZERO
+from shaderlift.ir.ops import FALSE, VOLATILE, ZERO
 
 WITH_UNIFORM: Final = 8  # In a layout.
 # A bit for each value of ORDER that is STRONG or MMIO, for loads; stores have one more.
@@ -50,7 +50,7 @@ def global_address(t: Thread, i: Instruction, loads: bool) -> Address:
         else:
             at = plus_uniform(t, low, high, i.get(F.URB if loads else F.URC), i.flag(F.WIDE_ADDRESS), offset)
     if ((_STRONG_LOADS if loads else _STRONG_STORES) >> i.get(F.ORDER)) & 1:
-        return Address(GLOBAL, at.low, at.high, at.offset, True)
+        at.detail = VOLATILE
     return at
 
 

@@ -45,10 +45,10 @@ class Routine:
     block, whose `starts` equals its `ends`, for what it does when the test holds."""
 
     def __init__(self) -> None:
-        self.starts = vec[i64]()
-        self.ends = vec[i64]()
+        self.starts = vec[i64](capacity=16)
+        self.ends = vec[i64](capacity=16)
         # What a block does after its instructions: an ending, or CONDITIONAL for a test.
-        self.actions = vec[i64]()
+        self.actions = vec[i64](capacity=16)
         self.graph: Final = Graph()
         self.callees: Final[list[int]] = []
         self.length: i64 = 0

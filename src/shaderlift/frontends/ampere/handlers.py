@@ -70,5 +70,17 @@ def lift_instruction(t: Thread, i: Instruction) -> None:
         memory.lift_ldg(t, i)
     elif operation == operations.STG:
         memory.lift_stg(t, i)
-    else:
+    elif operation == operations.S2R:
+        warp.lift_s2r(t, i)
+    elif operation == operations.LDC:
+        memory.lift_ldc(t, i)
+    elif operation == operations.LEA:
+        integers.lift_lea(t, i)
+    elif operation == operations.SEL:
+        bits.lift_sel(t, i)
+    elif operation == operations.FSETP:
+        floats.lift_fsetp(t, i)
+    elif operation == operations.MUFU:
+        floats.lift_mufu(t, i)
+    elif operation != operations.BSSY and operation != operations.BSYNC:
         HANDLERS[operation](t, i)

@@ -45,7 +45,8 @@ class Header:
             raise TranslationError("this is a whole NVN program; the code starts at its byte 0x30", start)
         shader_type: i64 = (common >> 10) & 15
         if shader_type > _PIXEL or common & 31 != (2 if shader_type == _PIXEL else 1):
-            raise TranslationError("not a shader program header (a compute shader has none, and needs stage cs)", start)
+            hint = "a compute shader has none and needs `stage` cs, and another guest's bare code needs `isa`"
+            raise TranslationError(f"not a shader program header: {hint}", start)
         self._code: Final = code
         self._start = start
         self.stage: str = _STAGES[shader_type]

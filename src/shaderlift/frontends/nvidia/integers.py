@@ -58,43 +58,51 @@ def min_max_int(b: Builder, x: Value, y: Value, signed: bool, minimum: Value) ->
 
 def shift_left(b: Builder, x: Value, count: Value) -> Value:
     """By any count: from 32 on, everything is shifted out."""
+    if b.fn.is_const(count):
+        return b.shl(x, count)
     return b.select(b.ult(count, b.const(32)), b.shl(x, count), ZERO)
 
 
 def shift_right(b: Builder, x: Value, count: Value, signed: bool) -> Value:
     if signed:
-        return b.sar(x, b.umin(count, b.const(31)))
+        return b.sar(x, count if b.fn.ones(count) < 32 else b.umin(count, b.const(31)))
+    if b.fn.is_const(count):
+        return b.shr(x, count)
     return b.select(b.ult(count, b.const(32)), b.shr(x, count), ZERO)
 
 
 def funnel_count(b: Builder, count: Value, limit: i64, wraps: bool) -> Value:
     """SHF's count, for a limit of 32 or 64."""
+    if b.fn.ones(count) < limit:
+        return count
     return b.masked(count, limit - 1) if wraps else b.umin(count, b.const(limit))
 
 
 def funnel_left(b: Builder, low: Value, high: Value, count: Value) -> Value:
     """The high word of a pair shifted left by at most 64."""
+    fixed = b.fn.bits(count)
+    if 0 <= fixed < 32:
+        moved = b.shr(low, b.const(32 - fixed))
+        return b.ior(b.shl(high, count), moved)
     small = b.ult(count, b.const(32))
     beyond = ZERO if small == TRUE else shift_left(b, low, b.offset(count, -32))
     if small == FALSE:
         return beyond
-    if b.fn.is_const(count):
-        moved = b.shr(low, b.const(32 - b.fn.imm(count)))
-    else:
-        moved = b.shr(b.shr(low, ONE), b.ixor(count, b.const(31)))
+    moved = b.shr(b.shr(low, ONE), b.ixor(count, b.const(31)))
     return b.select(small, b.ior(b.shl(high, count), moved), beyond)
 
 
 def funnel_right(b: Builder, low: Value, high: Value, count: Value, signed: bool) -> Value:
     """The low word of a pair shifted right by at most 64."""
+    fixed = b.fn.bits(count)
+    if 0 <= fixed < 32:
+        moved = b.shl(high, b.const(32 - fixed))
+        return b.ior(b.shr(low, count), moved)
     small = b.ult(count, b.const(32))
     beyond = ZERO if small == TRUE else shift_right(b, high, b.offset(count, -32), signed)
     if small == FALSE:
         return beyond
-    if b.fn.is_const(count):
-        moved = b.shl(high, b.const(32 - b.fn.imm(count)))
-    else:
-        moved = b.shl(b.shl(high, ONE), b.ixor(count, b.const(31)))
+    moved = b.shl(b.shl(high, ONE), b.ixor(count, b.const(31)))
     return b.select(small, b.ior(b.shr(low, count), moved), beyond)
 
 
@@ -102,6 +110,8 @@ def lop3(b: Builder, x: Value, y: Value, z: Value, table: i64) -> Value:
     """The function whose value on 0xf0, 0xcc and 0xaa is `table`. Each step takes out one input, so three suffice."""
     if table == 0 or table == 0xFF:
         return b.const(ALL_BITS if table else i64(0))
+    if table == 0xF0 or table == 0xCC or table == 0xAA:
+        return x if table == 0xF0 else y if table == 0xCC else z
     mixed: i64 = -1
     for index in range(i64(3)):
         clear, full = _cofactor(table, index, False), _cofactor(table, index, True)

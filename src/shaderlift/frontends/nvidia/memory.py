@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.frontends.nvidia.thread import RZ, Thread
 from shaderlift.ir import ops
@@ -19,6 +19,7 @@ WINDOW_OFFSET_BITS: Final = 0xFFFFFF
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Address:
     """`low` and `high` plus the signed `offset`. Only global memory has a high word."""
 

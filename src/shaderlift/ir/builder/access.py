@@ -295,6 +295,8 @@ class Builder(FloatBuilder):
         if op >= ops.LOAD_UNIFORM:
             if TRAITS[op] & ops.ON_WAVE:
                 return self._build_wave(op, kind, x, y, imm, detail, ones)
+            if TRAITS[op] & ops.ON_GLOBAL:
+                self.leave_room(_WORD_ROOM if detail & 4 else _NARROW_ROOM)
             return self.emit(op, kind, x, y, z, imm, detail, ones)
         if op >= ops.FADD:
             return self._build_float(op, kind, x, y, z, detail)
@@ -321,6 +323,8 @@ class Builder(FloatBuilder):
             return self.ballot(x)
         if x > 0 and op != ops.REDUCE and self.fn.is_const(x):
             return x
+        if op == ops.SHUFFLE or op == ops.LANE_ID:
+            self.leave_room(_WAVE_ROOM)
         return self.emit(op, kind, x, y, -1, imm, detail, ones)
 
     def _build_float(self, op: i64, kind: i64, x: Value, y: Value, z: Value, mode: i64) -> Value:

@@ -6,8 +6,8 @@ has not been written holds NONE, for "as at the loop's head", and gets a phi the
 
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
-from mypy_extensions import i64
+from librt.vecs import append, extend, pop, vec
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.ir import ops
 from shaderlift.ir.builder.values import ValueBuilder
@@ -22,6 +22,7 @@ _DEAD: Final = -1  # A variable that nothing will read.
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Construct:
     """An if, loop or switch that is being built."""
 
@@ -285,7 +286,7 @@ class FlowBuilder(ValueBuilder):
 
     def _adopt(self, state: vec[i64]) -> None:
         """`_restore`, for a state that is not needed again."""
-        for _ in range(len(state), len(self.variable_types)):
+        for _variable in range(len(state), len(self.variable_types)):
             state = append(state, NONE)
         self.current = state
 
@@ -323,8 +324,8 @@ class FlowBuilder(ValueBuilder):
             loop = self.loops[inner]
             phi = fn.add(PHI | _phi_type(fn, v) << 8, loop.opener, 1, loop.opener | self.origin << 32, ALL_BITS)
             fn.set_arg(phi, 0, v)
-            while len(loop.heads) <= variable:
-                loop.heads = append(loop.heads, NONE)
+            if len(loop.heads) <= variable:
+                loop.heads = extend(loop.heads, vec[i64]([0] * (len(self.variable_types) - len(loop.heads))))
             loop.heads[variable] = v = phi
         return v
 
@@ -355,7 +356,7 @@ class FlowBuilder(ValueBuilder):
 
     def _finish_head(self, loop: _Construct) -> None:
         fn = self.fn
-        phis = vec[i64]()
+        phis = vec[i64](capacity=len(loop.heads))
         for variable in range(len(loop.heads)):
             phi = loop.heads[variable]
             if not phi:
@@ -389,7 +390,7 @@ class FlowBuilder(ValueBuilder):
             return
         fn, current, last, opener = self.fn, self.current, exits[-1], construct.opener
         edges: i64 = len(exits)
-        phis = vec[i64](capacity=16)
+        phis = vec[i64](capacity=32)
         place = self.scope | self.origin << 32
         for variable in range(len(current)):
             v, other = current[variable], _held(last, variable)

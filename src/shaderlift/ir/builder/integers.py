@@ -34,6 +34,13 @@ def _log2(power: i64) -> i64:
     return count
 
 
+def _reversed(bits: i64) -> i64:
+    result: i64 = 0
+    for place in range(i64(32)):
+        result = result << 1 | bits >> place & 1
+    return result
+
+
 class IntegerBuilder(FlowBuilder):
     """Where an op commutes, a constant goes second. `Function.ones` tells which bits cannot be set."""
 
@@ -115,7 +122,7 @@ class IntegerBuilder(FlowBuilder):
         factor = fn.bits(y)
         if factor >= 0:
             if fn.is_const(x):
-                return self.folded(ops.IMUL, U32, 0, x, y)
+                return self.const(fn.imm(x) * factor)
             if factor & (factor - 1) == 0:
                 return self.shl(x, self.const(_log2(factor))) if factor else ZERO
             if factor == ALL_BITS:
@@ -129,6 +136,8 @@ class IntegerBuilder(FlowBuilder):
         if fn.is_const(x):
             x, y = y, x
         factor = fn.bits(y)
+        if fn.is_const(x):
+            return self.const(fn.imm(x) * factor >> 32)
         if factor > 1 and factor & (factor - 1) == 0:
             return self.shr(x, self.const(32 - _log2(factor)))
         left, right = fn.ones(x), fn.ones(y)
@@ -269,6 +278,8 @@ class IntegerBuilder(FlowBuilder):
     def sar(self, x: Value, count: Value) -> Value:
         if self.fn.ones(x) < 0x80000000:
             return self.shr(x, count)
+        if self.fn.is_const(x) and 0 <= self.fn.bits(count) < 32:
+            return self.const(self.fn.imm(x) - (1 << 32) >> self.fn.imm(count))
         return x if count == ZERO else self.folded(ops.SAR, U32, 0, x, count)
 
     def umin(self, x: Value, y: Value) -> Value:
@@ -344,7 +355,8 @@ class IntegerBuilder(FlowBuilder):
         return self.emit(ops.POPCOUNT, U32, x, -1, -1, 0, 0, 63)
 
     def bitrev(self, x: Value) -> Value:
-        return self.folded(ops.BITREV, U32, 0, x)
+        bits = self.fn.bits(x)
+        return self.const(_reversed(bits)) if bits >= 0 else self.emit(ops.BITREV, U32, x)
 
     def find_lsb(self, x: Value) -> Value:
         return self.folded(ops.FIND_LSB, U32, 0, x)

@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.ir.builder.flow import FlowBuilder
 from shaderlift.ir.function import Value
@@ -11,6 +11,7 @@ from shaderlift.ir.ops import U32
 
 
 @final
+@mypyc_attr(acyclic=True)
 class RegisterFile:
     """Registers that start at zero. Only those that the code touches cost anything at a branch."""
 

@@ -26,15 +26,15 @@ class ValueBuilder:
         self.scope: Value = NONE
         self.last_marker: Value = NONE
         self.last_placed: Value = NONE  # The newest value that has a position in the stream.
-        slots: i64 = 64
-        while slots < (capacity if shared < 0 else 2 * shared):
-            slots *= 2
-        self.numbered = vec[i64]([0] * slots)  # Open addressing; an entry is hash << 24 | value.
+        # Open addressing; an entry is hash << 24 | value.
+        self.numbered = _table(capacity if shared < 0 else 2 * shared)
         self.numbered_count: i64 = 0
 
     def continue_in(self, fn: Function) -> None:
         """Append to a finished function instead, sharing its constants."""
         self.fn = fn
+        if fn.size > 2 * len(self.numbered):
+            self.numbered = _table(fn.size >> 1)
         for v in range(ONE + 1, fn.size):
             if fn.is_const(v):
                 key = _mixed(fn.imm(v) ^ fn.imm(v) >> 32)
@@ -46,7 +46,7 @@ class ValueBuilder:
     def leave_room(self, count: i64) -> None:
         """Keep places free before the next op, for a `Splicer` to fill."""
         if self.reachable:
-            for _ in range(count):
+            for _place in range(count):
                 self.fn.add(ops.NOP, -1, 0, self.scope | self.origin << 32, 0)
 
     def const(self, bits: i64) -> Value:
@@ -303,6 +303,13 @@ class ValueBuilder:
     def as_mask(self, p: Value) -> Value:
         """All ones or 0."""
         return self.select(p, self.const(ALL_BITS), ZERO)
+
+
+def _table(least: i64) -> vec[i64]:
+    slots: i64 = 64
+    while slots < least:
+        slots *= 2
+    return vec[i64]([0] * slots)
 
 
 def _mixed(key: i64) -> i64:

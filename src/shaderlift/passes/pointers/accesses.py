@@ -29,7 +29,7 @@ class Accesses:
         self.b = b
         self.rewriter: Rewriter | None = None  # Without one, the new code goes into the old function.
         self.offsets = vec[i64]([ZERO] * plan.fn.size)
-        self.keys = vec[i64]([ZERO] * plan.fn.size)
+        self.keys = vec[i64]([ZERO] * (i64(0) if plan.is_straight else plan.fn.size))
 
     def _operand(self, v: Value, position: i64) -> Value:
         return self.old.arg(v, position) if self.rewriter is None else self.rewriter.operand(v, position)
@@ -49,7 +49,8 @@ class Accesses:
             side: i64 = 0 if self.plan.has_base(old.arg(v, 0)) else 1
             pointer, other = old.arg(v, side), self._operand(v, 1 - side)
             offsets[v] = b.iadd(offsets[pointer], other) if op == ops.IADD else b.isub(offsets[pointer], other)
-            keys[v] = keys[pointer]
+            if keyed:
+                keys[v] = keys[pointer]
         elif op == ops.SELECT:
             only = self.plan.low.chosen(v)
             x, y = old.arg(v, 1 if only < 0 else only), old.arg(v, 2 if only < 0 else only)
@@ -59,7 +60,8 @@ class Accesses:
         else:
             number = lowest_base(self.plan.low.kinds[v] & BASES)
             offsets[v] = b.isub(copy, self._base_word(number))
-            keys[v] = b.const(self.bases.key(number))
+            if keyed:
+                keys[v] = b.const(self.bases.key(number))
 
     def _base_word(self, number: i64) -> Value:
         return self.b.uniform_word(self.memory.shader.resources[self.bases.banks[number]], self.bases.words[number])
@@ -131,7 +133,7 @@ class Accesses:
             return NONE
         widened = b.fn.ones(index) >> (32 - count) == 0
         high = old.arg(v, 1)
-        for _ in range(2):
+        for _level in range(i64(2)):
             if old.op(high) == ops.IADD:
                 widened = widened or self._tops(old.arg(high, 0), index, count)
                 widened = widened or self._tops(old.arg(high, 1), index, count)
@@ -180,4 +182,4 @@ class Accesses:
 
 def _size(fn: Function, access: Value) -> i64:
     """In bytes; 4 for any atomic."""
-    return fn.detail(access) & ops.ACCESS_BYTES if fn.op(access) <= ops.GLOBAL_STORE else 4
+    return fn.detail(access) & ops.ACCESS_BYTES if fn.op(access) <= ops.GLOBAL_STORE else i64(4)

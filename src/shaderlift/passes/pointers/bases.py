@@ -25,8 +25,8 @@ class Bases:
 
     def __init__(self, shader: Shader) -> None:
         self.shader: Final = shader
-        self.banks = vec[i64]()
-        self.words = vec[i64]()
+        self.banks = vec[i64](capacity=8)
+        self.words = vec[i64](capacity=8)
         self.buffers: Final[list[Resource | None]] = []
         abi = shader.guest.get("abi", "")
         self.is_cuda = abi == "cuda"

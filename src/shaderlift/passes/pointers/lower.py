@@ -43,7 +43,7 @@ def resolve_pointers(shader: Shader, job: Job) -> None:
 
 
 def _global_accesses(fn: Function) -> vec[i64]:
-    found = vec[i64]()
+    found = vec[i64](capacity=32)
     for v in range(fn.size):
         if ops.GLOBAL_LOAD <= fn.op(v) <= ops.GLOBAL_ATOMIC64:
             found = append(found, v)

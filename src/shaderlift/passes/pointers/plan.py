@@ -22,7 +22,7 @@ class Plan:
         self.fn: Final = fn
         self.accesses: Final = accesses
         self.needs = vec[i64]([0] * fn.size)
-        self.work = vec[i64]()
+        self.work = vec[i64](capacity=8)
         self.bound: i64 = BASES  # The bases that get a binding.
         self.backward: i64 = 0  # The bases that an access may lie below.
         self.first_mapped: Value = ops.NONE

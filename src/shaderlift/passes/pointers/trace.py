@@ -23,8 +23,8 @@ UNKNOWN: Final = 4
 BACKWARD: Final = 8  # An offset in it may be negative.
 BASES: Final = -1 << FIRST_BIT
 
-_MOST_SWEEPS: Final = 16
-_MOST_LEVELS: Final = 8
+_MOST_SWEEPS: Final[i64] = 16
+_MOST_LEVELS: Final[i64] = 8
 
 
 @final
@@ -40,7 +40,8 @@ class Trace:
         self.kinds: Final = vec[i64]([0] * fn.size)
         # One more than the scope around all the accesses that a value leads to; 0 if it leads to none.
         self.contexts: Final = vec[i64]([0] * fn.size)
-        self.pending = vec[i64]()
+        self.pending = vec[i64](capacity=48)
+        self.count: i64 = 0  # Of the values that lead to an access, at most.
         self.products = vec[i64]()
         self.goes_back = False  # A value depends on a later one.
         self.spills: Spills | None = None
@@ -51,6 +52,7 @@ class Trace:
             scope = self._around_both(known, scope)
         if scope != known:
             self.contexts[v] = scope + 1
+            self.count += 1
             self.pending = append(self.pending, v)
 
     def solve(self) -> None:
@@ -58,11 +60,11 @@ class Trace:
             self.pending, v = pop(self.pending)
             self._want_operands(v)
         kinds, contexts = self.kinds, self.contexts
-        members = vec[i64]()
+        members = vec[i64](capacity=self.count)
         for v in range(len(contexts)):
             if contexts[v]:
                 members = append(members, v)
-        for _ in range(_MOST_SWEEPS):
+        for _sweep in range(_MOST_SWEEPS):
             changed = False
             for v in members:
                 kind = kinds[v] | self._evaluate(v)
@@ -109,7 +111,7 @@ class Trace:
                 return -1
             first, condition = 0, fn.arg(fn.imm(fn.imm(v)), 0)
         scope = self.contexts[v] - 1
-        for _ in range(_MOST_LEVELS):
+        for _level in range(_MOST_LEVELS):
             if not scope:
                 break
             op = fn.op(scope)
@@ -122,7 +124,7 @@ class Trace:
         return -1
 
     def _around_both(self, x: Value, y: Value) -> Value:
-        for _ in range(_MOST_LEVELS):
+        for _level in range(_MOST_LEVELS):
             if x == y:
                 return x
             x, y = self.fn.scope(max(x, y)), min(x, y)
