@@ -213,3 +213,15 @@ def test_lanes_vote_apart_between_a_loop_and_its_break():
         met: SHR.U32 R0, R0, R2
     """
     check({source: lambda a, b, c, d: 0x11111111})
+
+
+@pytest.mark.parametrize("between", ["NOP", "SSY joined; @P1 SYNC; IADD R1, R2, RZ; SYNC; joined: MOV R1, RZ"])
+def test_lanes_that_leave_a_loop_apart_meet_at_a_barrier(between):
+    """ptxas -O1 writes this, with no SSY around the loop."""
+    source = f"""
+        LOP.AND.NZ P1, R2, R20, 0x3; MOV R3, RZ; PBK met
+        again: ISETP.NE.AND P0, PT, R2, R3, PT; IADD R3, R3, 0x1; @P0 BRA again
+        {between}; BAR.SYNC 0x0; VOTE.ANY R0, PT, PT; BRK
+        met: NOP
+    """
+    check({source: lambda a, b, c, d: 0xFFFFFFFF}, on="reference")

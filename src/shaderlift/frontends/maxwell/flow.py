@@ -112,6 +112,8 @@ class Flow:
                 self.ends[block] = slot
                 self._end(block, slot, stack, code.instruction(slot))
                 break
+            elif form.sharing == F.SHARING_BARRIER:
+                self.graph.has_barrier(block)
             slot = following(slot)
             if code.landings[slot]:
                 self.ends[block] = slot

@@ -19,6 +19,7 @@ class Graph:
         self.edge_count = vec[i64]()
         self.is_switch = vec[i64]()
         self.is_meeting = vec[i64]()  # If not 0, the block that announced the meeting, plus 2.
+        self.barriers = vec[i64]()
         self.targets = vec[i64]()
         self.labels: dict[int, list[list[int]]] = {}  # Of a switch, for each edge; the last is the default.
 
@@ -63,6 +64,10 @@ class Graph:
         With the block that has the SSY, lanes also stay apart on their way from a loop that begins after it.
         """
         self.is_meeting[block] = announced_in + 2
+
+    def has_barrier(self, block: i64) -> None:
+        """Say that the whole workgroup waits in this block, so lanes that leave a loop apart must meet before it."""
+        self.barriers = append(self.barriers, block)
 
     def target(self, block: i64, edge: i64) -> i64:
         return self.targets[self.first_edge[block] + edge]

@@ -218,11 +218,22 @@ class Layout:
                 chosen[left] = block
         return chosen
 
+    def _find_waits(self) -> vec[i64]:
+        """Not 0 for a block from which lanes come to a barrier with no earlier meeting's help."""
+        graph = self.graph
+        waits = _filled(self.top, 0)
+        for block in graph.barriers:
+            while block and not waits[block] and self.rank[block] >= 0:
+                waits[block] = 1
+                announcer = graph.is_meeting[block] - 2
+                block = announcer if announcer >= 0 else self.dominators.parent[block]
+        return waits
+
     def _place(self) -> None:
         regions = self.regions
         regions.add_root(self.top)
         cycle = self._find_cycles()
-        exits = self._find_exits(cycle)
+        exits, waits = self._find_exits(cycle), self._find_waits()
         for block in self.order:
             region: i64 = i64(-1) if block else self.top
             edge = self.first_source[block]
@@ -233,7 +244,8 @@ class Layout:
                     region = inner if region < 0 else regions.common(region, inner)
                 edge = self.next_source[edge]
             left = self._cycle_left(cycle, block)
-            if left >= 0 and (exits[left] == block or self.graph.is_meeting[block] or self.entries[block] > 1):
+            meets = self.graph.is_meeting[block] or self.entries[block] > 1 or waits[block]
+            if left >= 0 and (meets or exits[left] == block):
                 region = regions.common(region, regions.parent[left])
             self.region[block] = region
             if self.is_head[block]:
