@@ -27,25 +27,18 @@ _MASK = 0xFFFFFFFF
 Words = memoryview  # Of unsigned 32-bit words.
 Lanes = list[int]
 Column = list[Any]  # A value's bits in each lane.
-Tracer = Callable[[Function, int, Any], None]
 # A subgroup yields True at a barrier, and False to let others run while it loops.
 _Running = Generator[bool, None, list[Column]]
 
 
-def dispatch(
-    shader: Shader,
-    buffers: Mapping[int, Sequence[Words]],
-    groups: Sequence[int],
-    lanes: int = 0,
-    trace: tuple[int, Tracer] | None = None,
-) -> None:
-    """`buffers` has each UNIFORM and STORAGE by index. `trace` gets the values of one thread, counted over the grid."""
+def dispatch(shader: Shader, buffers: Mapping[int, Sequence[Words]], groups: Sequence[int], lanes: int = 0) -> None:
+    """`buffers` has each UNIFORM and STORAGE by index."""
     if shader.stage != "cs":
         raise TranslationError("the reference interpreter runs only compute shaders")
     lanes = lanes or shader.subgroup or shader.wave
     threads = shader.threads()
     programs = {fn.index: _Program(shader, fn) for fn in [*shader.routines, shader.main]}
-    for number, (z, y, x) in enumerate(itertools.product(*map(range, reversed(groups)))):
+    for z, y, x in itertools.product(*map(range, reversed(groups))):
         memory = dict(buffers)
         for resource in shader.resources:
             if resource.kind == res.SHARED:
@@ -56,8 +49,6 @@ def dispatch(
         for first in range(0, threads, lanes):
             subgroup = _Subgroup(shader, programs, memory, range(first, min(first + lanes, threads)), lanes)
             subgroup.group, subgroup.groups = (x, y, z), groups
-            if trace and trace[0] - number * threads in subgroup.threads:
-                subgroup.trace = trace[0] - number * threads - first, trace[1]
             running.append(subgroup.run(programs[-1], [], list(range(len(subgroup.threads)))))
         waiting: list[_Running] = []
         while running:
@@ -117,7 +108,6 @@ class _Subgroup:
         self.size = size
         self.group: Sequence[int] = ()
         self.groups: Sequence[int] = ()
-        self.trace: tuple[int, Tracer] | None = None
         self.clock = itertools.count()
         fill = 0 if shader.zero_locals else UNSPECIFIED
         local = [each for each in shader.resources if each.kind == res.LOCAL]
@@ -158,8 +148,6 @@ class _Subgroup:
                 if meaning and None in results:
                     results = [UNSPECIFIED if result is None else result for result in results]
             values.write(v, active, results)
-            if self.trace and self.trace[0] in active:
-                self.trace[1](fn, v, values[v][self.trace[0]])
         return []
 
     def _control(
