@@ -57,7 +57,13 @@ def _flag(name: str, value: object) -> bool:
     return value
 
 
+def _whole(value: object) -> object:
+    """Some JSON writers have only doubles, and spell 8 as 8.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2.0**53 else value
+
+
 def _number(name: str, value: object, low: int, high: int) -> int:
+    value = _whole(value)
     if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
         raise _wrong(name, f"a whole number from {low} to {high}", value)
     return value
@@ -100,6 +106,17 @@ def _record(name: str, value: object) -> dict[str, object]:
     return {_text(name + " key", key).lower(): item for key, item in _table(name, value).items() if item is not None}
 
 
+def _numbered(name: str, value: object, high: int) -> list[tuple[int, object]]:
+    """The entries of an object whose keys are numbers, in their order."""
+    entries: dict[int, object] = {}
+    for key, entry in _table(name, value).items():
+        number = _numeral(name + " key", key, high)
+        if number in entries:
+            raise bad_job(f"{name}[{number}]", "is given twice")
+        entries[number] = entry
+    return [(number, entries[number]) for number in sorted(entries) if entries[number] is not None]
+
+
 def _one_of(words: str) -> Parser:
     return lambda name, value: _word(name, value, words)
 
@@ -117,6 +134,7 @@ def _set_up_to(high: int) -> Parser:
 
 
 def _among(name: str, value: object, allowed: list[int]) -> int:
+    value = _whole(value)
     if isinstance(value, bool) or not isinstance(value, int) or value not in allowed:
         raise _wrong(name, "one of " + str(allowed)[1:-1], value)
     return value
@@ -152,13 +170,11 @@ def _texture(name: str, value: object) -> TextureState:
 
 
 def _textures(name: str, value: object) -> dict[int, TextureState]:
-    slots = {_numeral(name + " slot", key, _U32_MAX): entry for key, entry in _table(name, value).items()}
-    return {slot: _texture(f"{name}[{slot}]", slots[slot]) for slot in sorted(slots)}
+    return {slot: _texture(f"{name}[{slot}]", entry) for slot, entry in _numbered(name, value, _U32_MAX)}
 
 
 def _scalars(name: str, value: object, high: int) -> dict[int, str]:
-    places = {_numeral(name + " key", key, high): entry for key, entry in _table(name, value).items()}
-    return {at: _word(f"{name}[{at}]", places[at], "float sint uint") for at in sorted(places)}
+    return {at: _word(f"{name}[{at}]", entry, "float sint uint") for at, entry in _numbered(name, value, high)}
 
 
 def _workgroup(name: str, value: object) -> list[int]:
@@ -227,11 +243,11 @@ def _region(name: str, value: object) -> tuple[int, bytes]:
 
 
 def _channels(name: str, value: object) -> dict[int, str]:
-    orders = {_numeral(name + " key", key, 7): _text(name, item).lower() for key, item in _table(name, value).items()}
+    orders = {target: _text(name, entry).lower() for target, entry in _numbered(name, value, 7)}
     for order in orders.values():
         if len(order) != 4 or order.strip("rgba01"):
             raise _wrong(name + " entry", "four of r, g, b, a, 0 and 1", order)
-    return dict(sorted(orders.items()))
+    return orders
 
 
 def _memory(name: str, value: object) -> GuestMemory:

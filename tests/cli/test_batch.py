@@ -51,6 +51,12 @@ def test_keys_that_differ_in_case_collide_where_file_names_do(cli, shaders, out,
     assert (status, names(out)) == (1, ["a.res.json", "a.spv"]) and "duplicate" in messages[0]
 
 
+def test_a_caller_may_give_it_no_standard_streams(start, shaders, out):
+    jobs = shaders.job_file([{"key": key, "code": shaders.pixel} for key in "ab"])
+    assert start(jobs, out, xlate=True, preexec_fn=lambda: os.closerange(0, 3)).wait() == 0
+    assert len(names(out)) == 4
+
+
 def test_xlate_prints_the_two_counts(start, shaders, out):
     jobs = [{"Key": "a", "CODE": shaders.pixel}, {"key": "b", "code": "absent"}]
     process = start(shaders.job_file(jobs), out, xlate=True)

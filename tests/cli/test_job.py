@@ -117,3 +117,13 @@ def test_a_memory_function_that_fails_is_the_jobs_fault(reader):
 
 def test_replace_takes_any_letter_case():
     assert Job(stage="vs").replace(STAGE="ps").stage == "ps"
+
+
+def test_whole_doubles_are_numbers_and_a_null_entry_is_absent():
+    loose = Job.from_dict({"local": [8.0, 2], "subgroup": 64.0, "shared": 1e3, "tex": {"0": None}, "attr": {"1": None}})
+    assert repr(loose) == repr(Job(local=[8, 2], subgroup=64, shared=1000))
+
+
+def test_a_slot_under_two_spellings_is_an_error():
+    with pytest.raises(TranslationError, match=r"tex\[16\] is given twice"):
+        Job(tex={"16": "2d", "0x10": "3d"})

@@ -60,6 +60,9 @@ def say(message: str) -> None:
 
 def guarded(program: str, command: Callable[[], int]) -> int:
     """The exit status of `command`, which shows no traceback unless the user asks for one."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # A game with no console may start us without it.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
