@@ -27,7 +27,7 @@ class Splicer:
         self.b.continue_in(fn)
         self._size: Final[i64] = fn.size
         # Threes of an old value, the first new one that goes before it, and what replaces it or -1.
-        self._edits = vec[i64]()
+        self._edits = vec[i64](capacity=60)
         self._arm_end: Value = NONE
         self._operand_count: Final[i64] = fn.operand_count
         self._anchor: Value = NONE  # Of the edit that is being made, whose code starts at `_first`.
@@ -117,7 +117,7 @@ class Splicer:
 
     def _copy(self) -> None:
         edits, old = self._edits, self.fn
-        order, places = vec[i64](), vec[i64]([0] * old.size)
+        order, places = vec[i64](capacity=old.size), vec[i64]([0] * old.size)
         v: Value = ONE + 1
         for at in range(0, len(edits), 3):
             while v < edits[at]:

@@ -68,7 +68,7 @@ class _Emitter:
             layout = Layout(graph, self.end)
         self.layout: Final = layout
         self.selector = builder.temporary(ZERO)
-        self.steps = vec[i64]()
+        self.steps = vec[i64](capacity=16)
         size = graph.size()
         self.falling: i64 = 0  # Jumps that have been emitted and have not yet come to their target.
         self.falling_to: Final = vec[i64]([0] * size)

@@ -15,12 +15,12 @@ class Graph:
     """
 
     def __init__(self) -> None:
-        self.first_edge = vec[i64]()
-        self.edge_count = vec[i64]()
-        self.is_switch = vec[i64]()
-        self.is_meeting = vec[i64]()  # If not 0, the block that announced the meeting, plus 2.
+        self.first_edge = vec[i64](capacity=16)
+        self.edge_count = vec[i64](capacity=16)
+        self.is_switch = vec[i64](capacity=16)
+        self.is_meeting = vec[i64](capacity=16)  # If not 0, the block that announced the meeting, plus 2.
         self.barriers = vec[i64]()
-        self.targets = vec[i64]()
+        self.targets = vec[i64](capacity=16)
         self.labels: dict[int, list[list[int]]] = {}  # Of a switch, for each edge; the last is the default.
 
     def size(self) -> i64:

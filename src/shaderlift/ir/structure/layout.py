@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir.structure.graph import Graph
 
-_LONGEST_WAY_OUT: Final = 64  # In dominators, from a loop to where its lanes meet.
+_LONGEST_WAY_OUT: Final[i64] = 64  # In dominators, from a loop to where its lanes meet.
 END_OF_LIST: Final = -1
 _FLATTEN_DEPTH: Final = 250  # From about here, blocks follow one another under guards instead of nesting.
 
@@ -67,7 +67,7 @@ class Layout:
         self.end = end  # The block in which all others end.
         self.graph: Final = graph
         self.top = size
-        self.order = vec[i64]()  # Reverse postorder of the blocks that can be reached.
+        self.order = vec[i64](capacity=size)  # Reverse postorder of the blocks that can be reached.
         self.rank: Final = _filled(size, -1)
         self.first_source: Final = _filled(size, -1)  # Lists of the edges into each block.
         self.next_source: Final = _filled(len(graph.targets), -1)
@@ -100,8 +100,8 @@ class Layout:
     def _sort(self) -> None:
         graph = self.graph
         done = _filled(graph.size(), -1)  # Edges followed so far.
-        postorder = vec[i64]()
-        stack = vec[i64]([0])
+        postorder = vec[i64](capacity=graph.size())
+        stack = append(vec[i64](capacity=16), 0)
         done[0] = 0
         while len(stack):
             block = stack[len(stack) - 1]
@@ -189,7 +189,7 @@ class Layout:
         """
         announcer = self.graph.is_meeting[block] - 2
         dominator = block
-        for _ in range(_LONGEST_WAY_OUT if announcer >= 0 else 1):
+        for _step in range(_LONGEST_WAY_OUT if announcer >= 0 else i64(1)):
             dominator = self.dominators.parent[dominator]
             inner = dominator if self.is_head[dominator] else cycle[dominator]
             if block and inner != cycle[block]:
