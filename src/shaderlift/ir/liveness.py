@@ -9,6 +9,8 @@ from shaderlift.ir import ops
 from shaderlift.ir.function import TRAITS, Function, Value
 from shaderlift.ir.shader import Shader
 
+_SUMMARIZED: Final[i64] = ops.HAS_MODE | ops.ON_RESOURCE | ops.ON_PORT | ops.UNTYPED
+
 
 @final
 class Liveness:
@@ -16,11 +18,13 @@ class Liveness:
 
     def __init__(self, fn: Function, routines: list[Function]) -> None:
         self.uses: Final = vec[i64]([0] * fn.size)  # 0 for a dead value; an effect or a marker counts as used once.
+        self.count: i64 = 0  # About how many values are live.
         self.traits: i64 = 0  # Of all live ops.
         self.single_modes: i64 = 0  # The OR of the modes of live ops on f32...
         self.double_modes: i64 = 0  # ... and on doubles.
         self.has_doubles = False
         self.accesses = vec[i64](capacity=48)  # Live ops on resources and ports, and calls, in no order.
+        self.calls = vec[i64]()
         self.untyped = vec[i64](capacity=32)  # Live selects and phis of 32 bits.
         self.extracts = vec[i64](capacity=32)
         self._jumps = vec[i64]()  # From a loop, a chain through its breaks and continues.
@@ -36,28 +40,34 @@ class Liveness:
         uses, operands = self.uses, fn.operands
         uses[ops.NONE] = 1
         seen: i64 = 0
+        count: i64 = 0
         for cursor in range(fn.size - 1, ops.ONE, -1):
-            op = fn.op(cursor)
-            if op <= ops.PARAM and not uses[cursor]:
-                continue
-            if op == ops.CONST:
-                self.has_doubles = self.has_doubles or fn.type(cursor) == ops.F64
+            head = fn.head(cursor)
+            op, is_used = head & 0xFF, uses[cursor] != 0
+            if op <= ops.PARAM and not is_used:
                 continue
             traits = TRAITS[op]
-            if op <= ops.CALL:
-                self._visit_structure(fn, cursor, routines)
+            if op > ops.CALL and not is_used and not traits & ops.EFFECT:
                 continue
-            if traits & ops.EFFECT:
-                uses[cursor] += 1
-            elif not uses[cursor]:
+            count += 1
+            if op <= ops.CALL and op != ops.PHI:
+                if op != ops.CONST:
+                    self._visit_structure(fn, cursor, routines)
+                elif head >> 8 == ops.F64:
+                    self.has_doubles = True
                 continue
             seen |= traits
-            self._summarize(fn, cursor, traits)
-            scope = fn.scope(cursor)
+            scope, first = fn.scope(cursor), fn.first(cursor)
+            end = first + fn.count(cursor)
+            if traits & ops.EFFECT:
+                uses[cursor] += 1
+            if traits & _SUMMARIZED or op == ops.EXTRACT or head >> 8 & 0xFF == ops.F64:
+                self._summarize(fn, cursor, head, traits)
             if not uses[scope]:
                 uses[scope] = 1
-            first = fn.first(cursor)
-            for at in range(first, first + fn.count(cursor)):
+            if op == ops.PHI:
+                self._keep(fn.imm(cursor), cursor)
+            for at in range(first, end):
                 operand = operands[at]
                 if operand > cursor:
                     self._use(operand, cursor)
@@ -65,6 +75,7 @@ class Liveness:
                 else:
                     uses[operand] += 1
         self.traits |= seen
+        self.count = count
         uses[ops.NONE] = 0
 
     def _visit_structure(self, fn: Function, v: Value, routines: list[Function]) -> None:
@@ -111,23 +122,26 @@ class Liveness:
         elif ops.ELSE <= op <= ops.END_SWITCH:
             return
         else:
-            self._summarize(fn, v, TRAITS[op])
+            self._summarize(fn, v, fn.head(v), TRAITS[op])
         for position in range(fn.count(v)):
             self._use(fn.arg(v, position), cursor)
 
-    def _summarize(self, fn: Function, v: Value, traits: i64) -> None:
-        kind = fn.type(v)
+    def _summarize(self, fn: Function, v: Value, head: i64, traits: i64) -> None:
+        op, kind = head & 0xFF, head >> 8 & 0xFF
         if traits & ops.HAS_MODE:
             if kind == ops.F64 or fn.type(fn.arg(v, 0)) == ops.F64:
-                self.double_modes |= fn.detail(v)
+                self.double_modes |= head >> 16
             else:
-                self.single_modes |= fn.detail(v)
-        elif traits & (ops.ON_RESOURCE | ops.ON_PORT) or fn.op(v) == ops.CALL:
+                self.single_modes |= head >> 16
+        elif traits & (ops.ON_RESOURCE | ops.ON_PORT):
             self.accesses = append(self.accesses, v)
         elif traits & ops.UNTYPED and (kind == ops.U32 or kind == ops.F32):
             self.untyped = append(self.untyped, v)
-        elif fn.op(v) == ops.EXTRACT:
+        elif op == ops.EXTRACT:
             self.extracts = append(self.extracts, v)
+        elif op == ops.CALL:
+            self.accesses = append(self.accesses, v)
+            self.calls = append(self.calls, v)
         if kind == ops.F64:
             self.has_doubles = True
 
@@ -163,9 +177,8 @@ def functions(shader: Shader) -> list[Function]:
             if fn.index >= 0:
                 called[fn.index] = True
             stack.append((fn, True))
-            stack += [
-                (shader.routines[fn.imm(v)], False) for v in liveness(shader, fn).accesses if fn.op(v) == ops.CALL
-            ]
+            for call in liveness(shader, fn).calls:
+                stack.append((shader.routines[fn.imm(call)], False))
     return order
 
 

@@ -32,7 +32,8 @@ class Rewriter:
         self.splicer: Final = Splicer(shader, old) if splices else None
         if self.splicer is not None:
             into = self.splicer.b
-        self.b: Final = into or Builder(shader, old.size, old.name, -1 if refolds else old.size // 8)
+        count = self.live.count
+        self.b: Final = into or Builder(shader, 3 * count // 2 + 32, old.name, count if refolds else count // 8)
         self.copies = vec[i64]([0] * old.size)
         self.carriers = vec[i64]()  # The variables that take the operands of phis across an edge.
         self.refolds: Final = refolds
@@ -111,20 +112,25 @@ class Rewriter:
             if op == ops.BFI:
                 return self.b.bfi(operands[0], operands[1], operands[2], operands[3])
             return self.b.emit_many(op, old.type(v), operands, old.imm(v), old.detail(v))
-        x = self.operand(v, 0) if count > 0 else i64(-1)
-        y = self.operand(v, 1) if count > 1 else i64(-1)
-        z = self.operand(v, 2) if count > 2 else i64(-1)
+        first = old.first(v)
+        x = self._new_at(first) if count > 0 else i64(-1)
+        y = self._new_at(first + 1) if count > 1 else i64(-1)
+        z = self._new_at(first + 2) if count > 2 else i64(-1)
         return self.b.build(op, old.type(v), x, y, z, old.imm(v), old.detail(v), old.ones(v))
 
+    def _new_at(self, place: i64) -> Value:
+        operand = self.old.operands[place]
+        return self.copies[operand] or self.new(operand)
+
     def _transcribe(self, v: Value, count: i64) -> Value:
-        old, b, copies = self.old, self.b, self.copies
+        old, b = self.old, self.b
         if not b.reachable:
             return b.zero(old.type(v))
         first, at = old.first(v), b.fn.operand_count
         new = b.last_placed = b.fn.add(old.head(v), old.imm(v), count, b.scope | b.origin << 32, old.ones(v))
         for position in range(count):
-            operand = old.operands[first + position]
-            b.fn.operands[at + position] = copies[operand] or self.new(operand)
+            operand = self._new_at(first + position)
+            b.fn.operands[at + position] = operand
         return new
 
     def inline(self, call: Value) -> Value:
@@ -146,8 +152,9 @@ class Rewriter:
             op = old.op(v)
             if op > ops.RETURN:
                 if b.reachable:
-                    if old.origin(v) >= 0:
-                        b.origin = old.origin(v)
+                    origin = old.origin(v)
+                    if origin >= 0:
+                        b.origin = origin
                     self.copies[v] = self.rewrite(v)
                 else:
                     self.copies[v] = b.zero(old.type(v))
