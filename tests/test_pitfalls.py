@@ -184,13 +184,12 @@ def test_amperes_instance_id_leaves_out_the_base_and_its_vertex_id_does_not():
     same(found["colour"][..., :2], [1, 5])
 
 
-def test_an_ngg_stage_counts_from_the_first_vertex():
-    """The first instance is 0, as docs/rdna2-stages.md asks."""
+def test_an_ngg_stage_counts_from_the_first_vertex_and_from_instance_0():
     body = """buffer_load_dwordx4 v[10:13], v5, s[8:11], 0 idxen; v_cvt_f32_u32 v8, v8; v_cvt_f32_u32 v5, v5
         exp pos0 v10, v11, v12, v13 done; exp param0 v8, v5, v8, v8"""
     jobs = [rdna2.ngg_vertex(body, rdna2.buffer(rdna2.DATA, 8, 16, mode=1)), rdna2.show_parameter(flat=True)]
     vertices = np.vstack([np.zeros((5, 4), np.float32), rdna2.COVERING])
-    found = draw(jobs, {rdna2.DATA: vertices}, first_vertex=5, instances=2)
+    found = draw(jobs, {rdna2.DATA: vertices}, first_vertex=5, first_instance=7, instances=2)
     same(found["colour"][..., :2], [1, 5])
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from rdna2.programs import translate
 from rdna2.state import COVERING, DATA, TABLE, bits, buffer, job, listed_vertices, ngg_vertex, show_parameter
+from shaderlift import evaluate_plan
 from support.running import draw
 
 Y, X = np.mgrid[0.5:4, 0.5:4]
@@ -100,11 +101,20 @@ def test_plain_fetches_become_vertex_inputs_on_request():
     for request in (True, False):
         colour = draw([program | {"vertex_inputs": request}, show_parameter()], buffers, instances=2)["colour"]
         np.testing.assert_allclose(colour, np.broadcast_to([1, 0.2, 7, 1], (4, 4, 4)), rtol=1e-6)
+    later = draw([program | {"vertex_inputs": False}, show_parameter()], buffers, instances=2, first_instance=1)
+    assert (later["colour"] == colour).all()
+    assert not evaluate_plan(reflection, user, lambda *_: None, draw={"first_instance": 1}).fits
 
 
 def test_a_legacy_stage_has_its_user_data_from_s0_and_counts_from_the_first_vertex():
     body = """buffer_load_dwordx4 v[4:7], v0, s[0:3], 0 idxen; v_cvt_f32_u32 v3, v3
         exp pos0 v4, v5, v6, v7 done; exp param0 v3, v3, v3, v3"""
     program = job("vs", body, buffer(DATA, 5, 16, 1), regs={"VGT_SHADER_STAGES_EN": 0})
-    found = draw([program, show_parameter()], {DATA: np.vstack([WHITE[:2], COVERING])}, first_vertex=2, instances=3)
+    found = draw(
+        [program, show_parameter()],
+        {DATA: np.vstack([WHITE[:2], COVERING])},
+        first_vertex=2,
+        instances=3,
+        first_instance=4,
+    )
     assert (found["colour"] == 2).all()

@@ -68,6 +68,7 @@ def _draw_parameters(case: Case, draw: Draw) -> dict[str, int]:
     parameters = {
         "vertices": draw.vertices,
         "first_vertex": draw.first_vertex & 0xFFFFFFFF,
+        "first_instance": draw.first_instance,
         "viewport_width": int(viewport.width),
         "viewport_height": int(viewport.height),
     }
@@ -81,7 +82,7 @@ def _draw_parameters(case: Case, draw: Draw) -> dict[str, int]:
 
 def _unindexed(draw: Draw) -> Draw:
     """The draw of a module that reads the indices itself."""
-    return replace(draw, indices=None, first_vertex=0)
+    return replace(draw, indices=None, first_vertex=0, first_instance=0)
 
 
 def _groups(how: Mapping[str, int], vertices: int) -> int:

@@ -52,14 +52,15 @@ class Planner:
 
     def parameter(self, b: Builder, source: str, name: str, default: int | None = None, shift: i64 = 0) -> Value:
         """A placeholder for a parameter. With no default, the host must give it."""
-        index: i64 = 0
-        for known in self.parameters:
-            if known.name == name and known.shift == shift:
-                break
-            index += 1
-        else:
-            self.parameters.append(Parameter(source, name, default, shift))
+        index = self.parameter_index(source, name, default, shift)
         return b.emit(ops.GUEST_VALUE, ops.U32, -1, -1, -1, index, placeholders.PARAMETER)
+
+    def parameter_index(self, source: str, name: str, default: int | None, shift: i64) -> i64:
+        for index, known in enumerate(self.parameters):
+            if known.name == name and known.shift == shift:
+                return index
+        self.parameters.append(Parameter(source, name, default, shift))
+        return len(self.parameters) - 1
 
     def add(self, step: list[Any], results: i64 = 1) -> i64:
         self.steps.append(step)

@@ -12,22 +12,28 @@ from shaderlift.frontends.rdna2.resources.sources import Source
 from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
 from shaderlift.ir import ops, ports, resources
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 
 _MOST_INPUTS: Final = 16  # What every host has.
 _RAW_FORMATS: Final = (0, 20, 62, 72, 75)
 
 
+def _is_base_instance(b: Builder, fn: Function, v: Value) -> bool:
+    return fn.op(v) == ops.LOAD_INPUT and b.shader.ports[fn.imm(v)].builtin == ports.BASE_INSTANCE
+
+
 def _split_index(b: Builder, tracer: Tracer, index: Value) -> tuple[i64, Value]:
     """The built-in that an index follows and what the host adds to it; GENERIC if it is anything else."""
     fn = tracer.fn
     added: Value = NONE
-    for _ in range(4):
+    for _ in range(5):
         op = fn.op(index)
         if op == ops.LOAD_INPUT:
             return b.shader.ports[fn.imm(index)].builtin, added
-        if op == ops.SELECT and tracer.evaluate(fn.arg(index, 0)) >= 0:
+        if op == ops.ISUB and _is_base_instance(b, fn, fn.arg(index, 1)):
+            index = fn.arg(index, 0)
+        elif op == ops.SELECT and tracer.evaluate(fn.arg(index, 0)) >= 0:
             # The console's fetch code chooses between the two indices by a bit of its attribute table.
             truth = tracer.evaluate(fn.arg(index, 0))
             tracer.planner.check(tracer.number(fn.arg(index, 0)), 1, truth)
@@ -63,6 +69,8 @@ def as_vertex_input(b: Builder, tracer: Tracer, load: Value, source: Source) -> 
     name = formats.vulkan_format(number)
     if not name or (builtin != ports.VERTEX_INDEX and builtin != ports.INSTANCE_INDEX):
         return []
+    if builtin == ports.INSTANCE_INDEX:  # The host would fetch from the draw's first instance on.
+        planner.check(planner.parameter_value(planner.parameter_index("draw", "first_instance", 0, 0)), steps.WORD, 0)
     planner.check(source.numbers[1], d.SWIZZLE_ENABLE, 0)
     planner.check(source.numbers[3], format_bits(form) | d.ADD_TID_ENABLE, word3)
     offset = planner.binary(steps.ADD, tracer.number(offsets[0]), tracer.number(offsets[1]))

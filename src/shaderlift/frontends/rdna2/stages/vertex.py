@@ -61,7 +61,9 @@ def write_vertex(guest: Guest, exports: Exports, points: bool) -> None:
 def _run_vertex(program: Program, guest: Guest, stages: i64, vertex: Value) -> Exports:
     wave = vertex_wave(program, guest, stages)
     wave.init_vgpr(5 if stages & NGG else 0, vertex)
-    wave.init_vgpr(8 if stages & NGG else 3, guest.b.builtin(ports.INSTANCE_INDEX))
+    b = guest.b
+    # The hardware counts instances from 0, whatever the draw's first.
+    wave.init_vgpr(8 if stages & NGG else 3, b.isub(b.builtin(ports.INSTANCE_INDEX), b.builtin(ports.BASE_INSTANCE)))
     return run(wave)
 
 
