@@ -75,7 +75,7 @@ class Exports:
 def _exports(wave: Wave) -> Exports:
     exports = wave.stage
     if not isinstance(exports, Exports):
-        raise wave.refuse("this stage has nothing to export to")
+        raise wave.refuse("the job's `stage` has nothing to export to")
     return exports
 
 
@@ -86,7 +86,7 @@ def lift_export(wave: Wave, inst: Inst) -> None:
     if target != _NULL and not (
         target <= DEPTH if pixel else POSITION <= target <= POSITION + 3 or target == PRIMITIVE or target >= PARAMETER
     ):
-        raise wave.refuse(f"this stage has no export target {target}")
+        raise wave.refuse(f"the job's `stage` has no export target {target}")
     if not b.reachable:
         return
     active = wave.active()

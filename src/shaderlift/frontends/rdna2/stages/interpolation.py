@@ -31,7 +31,7 @@ P0: Final = 2
 
 def lift_interp(wave: Wave, inst: Inst) -> None:
     if wave.shader.stage != "ps":
-        raise wave.refuse("only a pixel shader can interpolate")
+        raise wave.refuse("only a pixel shader can interpolate, and the job's `stage` is not ps")
     word = inst.word
     if inst.form != decoder.LONG:
         step, source, target = f.VINTRP_OP.of(word), f.VINTRP_VSRC.of(word), f.VINTRP_VDST.of(word)
