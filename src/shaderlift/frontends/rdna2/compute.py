@@ -7,9 +7,8 @@ from mypy_extensions import i64
 from shaderlift.frontends.rdna2 import lifter
 from shaderlift.frontends.rdna2.program import Program
 from shaderlift.frontends.rdna2.resources.state import Guest
-from shaderlift.frontends.rdna2.wave import DEFAULT_MODE, Wave, mode_of
+from shaderlift.frontends.rdna2.wave import DEFAULT_MODE, Wave, builder_for, mode_of
 from shaderlift.ir import ports
-from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import TRUE, ZERO
 from shaderlift.ir.shader import Shader
@@ -25,7 +24,7 @@ _ALL_IDS: Final = 0x1380  # In RSRC2: the group's x, y and z, and the thread's.
 def lift_compute(program: Program, job: Job) -> tuple[Shader, Guest]:
     shader = Shader("cs")
     shader.wave = program.wave
-    b = Builder(shader, 4 * program.instructions + 32)
+    b = builder_for(shader, program)
     guest = Guest(job, shader, b)
     if _RSRC1 not in job.regs:
         shader.note(f"no {_RSRC1} in `regs`: floats round to nearest, and f32 denormals are flushed")

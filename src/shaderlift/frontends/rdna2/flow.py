@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import fields as f
@@ -17,6 +18,8 @@ from shaderlift.limits import MAX_INSTRUCTIONS, too_large
 _STARTS: Final = 1
 _CONTINUES: Final = 2
 _STUB_LENGTH: Final = 12
+_PAGE_BITS: Final[i64] = 11
+_PAGE_WORDS: Final[i64] = 32
 
 
 @final
@@ -24,21 +27,26 @@ class _Marks:
     """Two bits for each dword: whether an instruction starts there, and whether one continues there."""
 
     def __init__(self) -> None:
-        self._pages: Final[dict[int, int]] = {}
+        self._words = vec[i64]([0] * _PAGE_WORDS)  # Each for 16 dwords, in pages, since code may lie far apart.
+        self._pages: Final[dict[int, int]] = {0: 0}  # Where each starts.
         self._page: i64 = 0
-        self._bits: i64 = 0
+        self._start: i64 = 0
 
     def add(self, offset: i64, mark: i64) -> i64:
         """Marks a dword that has no mark yet, and gives the mark it had."""
-        if offset >> 6 != self._page:
-            self._pages[self._page] = self._bits
-            self._page = offset >> 6
-            self._bits = self._pages.get(self._page, 0)
-        shift = (offset & 60) >> 1
-        old = (self._bits >> shift) & 3
-        if old == 0:
-            self._bits |= mark << shift
-        return old
+        if offset >> _PAGE_BITS != self._page:
+            self._turn_to(offset >> _PAGE_BITS)
+        at, shift = self._start + (offset >> 6 & _PAGE_WORDS - 1), (offset & 60) >> 1
+        word = self._words[at]
+        if not word >> shift & 3:
+            self._words[at] = word | mark << shift
+        return word >> shift & 3
+
+    def _turn_to(self, page: i64) -> None:
+        self._page, self._start = page, self._pages.setdefault(page, len(self._words))
+        if self._start == len(self._words):
+            for _word in range(_PAGE_WORDS):
+                self._words = append(self._words, 0)
 
 
 @final
@@ -75,8 +83,8 @@ class _Explorer:
             if not inst.decode(offset):
                 self._refuse("the code ends without `s_endpgm`" if inst.truncated else "not an RDNA2 instruction")
                 return
-            for part in range(4, inst.size, 4):
-                mark |= self.marks.add(offset + part, _CONTINUES)
+            for part in range(i64(1), inst.size >> 2):
+                mark |= self.marks.add(offset + 4 * part, _CONTINUES)
             if mark != 0:
                 self._refuse("a branch leads into the middle of an instruction")
                 return
@@ -160,8 +168,9 @@ class _Explorer:
         program.block_at = {}
         starts = sorted(self.leaders)
         lasts = sorted(self.enders)
-        position = 0
-        for index, start in enumerate(starts):
+        position: i64 = 0
+        for index in range(i64(len(starts))):
+            start = starts[index]
             while position < len(lasts) and lasts[position] < start:
                 position += 1
             if index + 1 < len(starts) and (position == len(lasts) or starts[index + 1] <= lasts[position]):

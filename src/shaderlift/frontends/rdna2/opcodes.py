@@ -42,6 +42,7 @@ S_ENDPGM: Final = 0x6A1
 S_CBRANCH_SCC0: Final = 0x6A4
 S_CBRANCH_EXECZ: Final = 0x6A8
 S_WAITCNT: Final = 0x6AC
+LAST_MASK_BRANCH: Final = 9  # The number of s_cbranch_execnz. Those for a debugger follow.
 V_FMAC_LEGACY: Final = 0x106
 V_FMA_LEGACY: Final = 0x140
 V_MAC_LEGACY: Final = 0xCC1  # gfx1013's readings of the two above.

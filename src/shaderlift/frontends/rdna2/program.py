@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.frontends.rdna2.code import Code
 
@@ -18,22 +18,26 @@ RETURN: Final = 6
 INDIRECT: Final = 7  # To one of `targets`.
 REFUSED: Final = 8  # At an instruction that cannot be decoded or followed, for `cause`.
 
+_NOWHERE: Final[list[int]] = []
+
 
 @final
+@mypyc_attr(acyclic=True)
 class Block:
     def __init__(self, kind: i64, last: i64, end: i64) -> None:
         self.kind = kind
         self.start: i64 = last
         self.last = last  # The offset of the instruction that ends it; `end` for FALL.
         self.end = end
-        self.successors: list[int] = []  # Offsets.
-        self.targets: list[int] = []
+        self.successors: list[int] = _NOWHERE  # Offsets. These two lists are replaced, never changed.
+        self.targets: list[int] = _NOWHERE
         # The instruction whose index chooses among `targets`; with -1 the address does.
         self.chooser: i64 = -1
         self.cause = ""
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Program:
     def __init__(self, code: Code, wave: i64) -> None:
         self.code: Final = code

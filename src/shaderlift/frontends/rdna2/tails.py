@@ -9,28 +9,44 @@ from shaderlift.frontends.rdna2 import program as ends
 from shaderlift.frontends.rdna2.decoder import Inst
 from shaderlift.frontends.rdna2.program import Block, Program
 
-_LONGEST_DETOUR: Final = 4
+_LONGEST_DETOUR: Final[i64] = 4
 
 
 def merge_tails(program: Program) -> None:
     """Of blocks that end alike and go on to the same place, one keeps the tail and the others jump to it."""
     inst = Inst(program.code)
-    for branches in (True, False):
-        groups: dict[tuple[int, int, int], list[Block]] = {}
-        for block in program.blocks:
-            if branches and block.kind == ends.BRANCH:
-                groups.setdefault(_branch_key(program, inst, block), []).append(block)
-            elif not branches and block.last > block.start and (block.kind <= ends.JUMP or block.kind == ends.END):
-                target = _landing(program, block.successors[0]) if block.successors else program.code.dword(block.last)
-                groups.setdefault((len(block.successors), target, 0), []).append(block)
-        for group in groups.values():
-            if len(group) > 1:
-                _merge(program, inst, group)
+    branches: dict[int, list[Block]] = {}
+    for block in program.blocks:
+        if block.kind == ends.BRANCH and inst.decode(block.last):
+            if inst.opcode.format == opcodes.SOPP and inst.opcode.number <= opcodes.LAST_MASK_BRANCH:
+                _add(branches, _branch_key(program, block, inst.opcode.number), block)
+    _merge_groups(program, inst, branches)
+    others: dict[int, list[Block]] = {}
+    for block in program.blocks:
+        if block.last > block.start and block.kind <= ends.JUMP:
+            _add(others, _landing(program, block.successors[0]), block)
+        elif block.last > block.start and block.kind == ends.END:
+            _add(others, program.code.dword(block.last) << 1 | 1, block)  # No offset is odd.
+    _merge_groups(program, inst, others)
 
 
-def _landing(program: Program, offset: int) -> int:
+def _add(groups: dict[int, list[Block]], key: int, block: Block) -> None:
+    group = groups.get(key)
+    if group is None:
+        groups[key] = [block]
+    else:
+        group.append(block)
+
+
+def _merge_groups(program: Program, inst: Inst, groups: dict[int, list[Block]]) -> None:
+    for group in groups.values():
+        if len(group) > 1:
+            _merge(program, inst, group)
+
+
+def _landing(program: Program, offset: i64) -> i64:
     """Past blocks that only jump."""
-    for _ in range(_LONGEST_DETOUR):
+    for _detour in range(_LONGEST_DETOUR):
         block = program.block_at[offset]
         if block.kind != ends.JUMP or block.last != block.start:
             break
@@ -38,17 +54,11 @@ def _landing(program: Program, offset: int) -> int:
     return offset
 
 
-def _branch_key(program: Program, inst: Inst, block: Block) -> tuple[int, int, int]:
-    """The same for a branch and for its opposite with the targets exchanged."""
-    inst.decode(block.last)
-    if inst.opcode.format != opcodes.SOPP or inst.opcode.number > 9:
-        return (-1, block.last, 0)
-    sense = inst.opcode.number & 1
-    return (
-        inst.opcode.number >> 1,
-        _landing(program, block.successors[sense]),
-        _landing(program, block.successors[1 - sense]),
-    )
+def _branch_key(program: Program, block: Block, number: i64) -> i64:
+    """The same for a branch and for its opposite with the targets exchanged, which lie less than 8 MiB apart."""
+    sense = number & 1
+    target, other = _landing(program, block.successors[sense]), _landing(program, block.successors[1 - sense])
+    return (target * (1 << 24) + other - target) * 8 + (number >> 1)
 
 
 def _merge(program: Program, inst: Inst, group: list[Block]) -> None:

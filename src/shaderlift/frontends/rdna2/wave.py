@@ -18,6 +18,7 @@ from shaderlift.ir.builder import Builder, RegisterFile
 from shaderlift.ir.function import ALL_BITS, Value
 from shaderlift.ir.ops import BOOL, FALSE, NONE, TRUE, ZERO
 from shaderlift.ir.resources import Resource
+from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.masks.facts import FIRST_LANE
 
@@ -45,6 +46,12 @@ _IMPLICATION_DEPTH: Final = 4
 def mode_of(rsrc1: i64) -> i64:
     """The MODE register that a program starts with."""
     return rsrc1 >> 12 & 0xFF | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9
+
+
+def builder_for(shader: Shader, program: Program) -> Builder:
+    """With room for the values that such a program usually has."""
+    values = 3 * program.instructions + 96
+    return Builder(shader, values + 20 * len(program.blocks) + values // 4, "main", values)
 
 
 def uses_absent_lanes(program: Program, stage: str) -> bool:
@@ -262,7 +269,8 @@ class Wave:
         if self.solo:
             self.set_mask_as(register, bit, b.as_integer(bit), ZERO)
         else:
-            ballot = b.ballot(bit)
+            # Nearly all of these are dead, so they keep no room for a later pass.
+            ballot = b.vector(ZERO, ZERO) if bit == FALSE else b.emit(ops.BALLOT, ops.PARTS, bit)
             low, high = b.extract(ballot, 0), b.extract(ballot, 1) if self.size == 64 else ZERO
             if bit == TRUE and uses_absent_lanes(self.program, self.shader.stage):
                 # Left unfolded, so that the next pass sees what the other lanes are given.

@@ -7,7 +7,7 @@ follows. So does one if a phi at a loop's head proves less than was assumed.
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.ir import ops
 from shaderlift.ir.function import Value
@@ -40,6 +40,7 @@ def analyse(facts: Facts) -> bool:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Construct:
     def __init__(self, opener: Value, entry: Truth, last_atom: Truth) -> None:
         self.opener: Final = opener

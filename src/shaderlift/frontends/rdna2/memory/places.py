@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.frontends.rdna2 import variants, wide
 from shaderlift.frontends.rdna2.memory.alignment import is_aligned
@@ -17,6 +17,7 @@ from shaderlift.limits import MAX_LOCAL_BYTES, MAX_SHARED_BYTES, too_large
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Place:
     """In an array of words, or with no `memory` at the guest address `low`, `high`; plus `offset`.
 

@@ -32,7 +32,7 @@ def branch_condition(wave: Wave, inst: Inst) -> Value:
     b, number = wave.b, inst.opcode.number
     if inst.opcode.format == opcodes.SOPK:
         return _subvector_begin(wave, inst) if number == _SUBVECTOR_BEGIN else _subvector_end(wave, inst)
-    if number > 9:
+    if number > opcodes.LAST_MASK_BRANCH:
         return FALSE  # No debugger is attached.
     holds = wave.scc() if number < 6 else wave.any_set(VCC if number < 8 else EXEC)
     return holds if number & 1 else b.not_(holds)
@@ -62,7 +62,7 @@ def drop_pixels(wave: Wave, inst: Inst) -> None:
     """In place of a branch that ends a wave with no pixel left. A pixel that would take it alone is dead."""
     b = wave.b
     if wave.shader.stage != "ps":
-        raise wave.refuse("branches to a pixel shader's export")
+        raise wave.refuse("branches to a pixel shader's export, and the job's `stage` is not ps")
     tests_exec = inst.opcode.key == opcodes.S_CBRANCH_EXECZ
     if not tests_exec and wave.kept:
         dead, live = wave.removed, wave.kept

@@ -10,7 +10,7 @@ from shaderlift.frontends.rdna2.stages.mesh import Mesh
 from shaderlift.frontends.rdna2.stages.pixel import lift_pixel
 from shaderlift.frontends.rdna2.stages.tessellation import Patches
 from shaderlift.frontends.rdna2.stages.vertex import lift_vertex
-from shaderlift.ir.builder import Builder
+from shaderlift.frontends.rdna2.wave import builder_for
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
@@ -35,7 +35,7 @@ def lift_stage(program: Program, job: Job) -> tuple[Shader, Guest]:
 def _begin(program: Program, job: Job, host_stage: str) -> Guest:
     shader = Shader(host_stage)
     shader.wave = program.wave
-    return Guest(job, shader, Builder(shader, 3 * program.instructions + 64))
+    return Guest(job, shader, builder_for(shader, program))
 
 
 def _end(guest: Guest) -> tuple[Shader, Guest]:
