@@ -3,6 +3,7 @@ import pytest
 
 from ampere.kernels import program, run_code, run_ptx
 from maxwell.kernels import INTEGERS, THREADS, WORD
+from maxwell.test_warps import GLOBAL_EXCHANGES
 
 FIRST = np.array(INTEGERS, np.uint64)[:, 0].reshape(-1, 32)
 LANES = np.arange(32)
@@ -39,6 +40,13 @@ def test_a_warp_barrier_that_compiles_to_a_nop_still_orders_shared_memory():
     swap = """mov.u32 u, cells; mad.lo.u32 v, t, 4, u; st.volatile.shared.u32 [v], a; bar.warp.sync -1;
         xor.b32 w, t, 31; mad.lo.u32 v, w, 4, u; ld.volatile.shared.u32 r, [v];"""
     (row,) = run_ptx([swap], before=f".shared .u32 cells[{THREADS}];")
+    assert (low_words(row) == FIRST[:, ::-1]).all()
+
+
+@pytest.mark.parametrize("exchange", GLOBAL_EXCHANGES)
+def test_a_warp_barrier_orders_global_memory(exchange):
+    own = "ld.param.u64 q, [scratch]; mad.wide.u32 p, t, 4, q; xor.b32 w, t, 31; mad.wide.u32 q, w, 4, q; "
+    (row,) = run_ptx([own + exchange.format("p", "q")], subgroup=1)
     assert (low_words(row) == FIRST[:, ::-1]).all()
 
 

@@ -1,12 +1,25 @@
 import pytest
 
 from maxwell.kernels import INTEGERS, THREADS, WORD, check, job_of, program
+from maxwell.ptx import check_ptx
 from shaderlift import Job, translate
 from support.tools import spirv_text
 
 # The last input is the thread's number.
 INPUTS = [(a, b, c, thread) for thread, (a, b, c, _) in enumerate(INTEGERS)]
 HOSTS = [{}, {"subgroup": 1}]
+# In PTX, from this thread's word and another lane's. Each leaves the other's `a` in `r`.
+GLOBAL_EXCHANGES = [
+    "st.global.u32 [{0}], a; bar.warp.sync -1; ld.global.u32 r, [{1}];",
+    "red.global.add.u32 [{0}], a; bar.warp.sync -1; atom.global.add.u32 r, [{1}], 0;",
+    "st.global.u32 [{0}], b; bar.warp.sync -1; st.global.u32 [{1}], a; bar.sync 0; ld.global.u32 r, [{0}];",
+    "st.global.u32 [{0}], a; bar.sync 0; ld.global.u32 r, [{1}]; bar.warp.sync -1; st.global.u32 [{0}], b;",
+]
+# Only Maxwell promises these.
+LOCKSTEP_EXCHANGES = [
+    "st.global.u32 [{0}], a; membar.cta; ld.global.u32 r, [{1}];",
+    "st.volatile.global.u32 [{0}], a; ld.volatile.global.u32 r, [{1}];",
+]
 
 
 def warp_of(thread):
@@ -130,3 +143,14 @@ def test_code_with_barriers_does_not_depend_on_its_warp():
     source = "SHL R8, R20, 0x2; STS [R8], R4; BAR.SYNC 0x0; LDS R0, [R8+0x4]; STS [R8+0x800], R0"
     fields = job_of(program([source]))
     assert spirv_text(translate(fields.pop("code"), Job(**fields)).output).count("OpControlBarrier") == 1
+
+
+@pytest.mark.parametrize("exchange", GLOBAL_EXCHANGES + LOCKSTEP_EXCHANGES)
+def test_a_warp_passes_data_through_global_memory(exchange):
+    own = "mad.wide.u32 A, thread, 4, scratch; xor.b32 x, thread, 31; mad.wide.u32 B, x, 4, scratch; "
+    check_ptx({own + exchange.format("A", "B"): lambda a, b, c, thread: INPUTS[thread ^ 31][0]}, INPUTS, subgroup=1)
+
+
+def test_plain_global_accesses_do_not_depend_on_the_warp():
+    fields = job_of(program(["STG.E [R22+0x4000], R4; LDG.E R0, [R22+0x4008]"]))
+    assert "OpControlBarrier" not in spirv_text(translate(fields.pop("code"), Job(**fields)).output)

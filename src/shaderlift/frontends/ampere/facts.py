@@ -10,9 +10,8 @@ from shaderlift.frontends.ampere.decoder import INSTRUCTION_BYTES, Instruction
 from shaderlift.frontends.ampere.templates import CONSTANT
 
 CROSSES_LANES: Final = 1
-WRITES_SHARED: Final = 2
-FINDS_SHARED_WINDOW: Final = 4
-FINDS_LOCAL_WINDOW: Final = 8
+FINDS_SHARED_WINDOW: Final = 2
+FINDS_LOCAL_WINDOW: Final = 4
 
 # Where CUDA's bank 0 has the 64-bit addresses of the windows, and the system registers with their high words.
 SHARED_WINDOW: Final = 0x18
@@ -21,13 +20,6 @@ LOCAL_WINDOW_HIGH: Final = 46
 SHARED_WINDOW_HIGH: Final = 47
 
 _ACROSS: Final = (operations.VOTE, operations.SHFL, operations.REDUX, operations.MATCH)
-_SHARED_WRITES: Final = (
-    operations.STS,
-    operations.ATOMS,
-    operations.ATOMS_CAS,
-    operations.ATOMS_POPC,
-    operations.LDGSTS,
-)
 
 
 def program_does(i: Instruction, fact: i64) -> bool:
@@ -47,24 +39,12 @@ def _facts(i: Instruction) -> i64:
     operation = i.form.operation
     if operation in _ACROSS:
         return CROSSES_LANES
-    if operation in _SHARED_WRITES:
-        return WRITES_SHARED
     if operation == operations.S2R:
-        number = i.get(F.SYSTEM_REGISTER)
-        return (
-            FINDS_SHARED_WINDOW
-            if number == SHARED_WINDOW_HIGH
-            else FINDS_LOCAL_WINDOW
-            if number == LOCAL_WINDOW_HIGH
-            else 0
-        )
+        return _window_facts(i.get(F.SYSTEM_REGISTER), SHARED_WINDOW_HIGH, LOCAL_WINDOW_HIGH)
     if i.form.wide == CONSTANT and i.get(F.BANK) == 0:
-        pair = (4 * i.get(F.BANK_WORD)) & ~7
-        return (
-            FINDS_SHARED_WINDOW | WRITES_SHARED
-            if pair == SHARED_WINDOW
-            else FINDS_LOCAL_WINDOW
-            if pair == LOCAL_WINDOW
-            else 0
-        )
+        return _window_facts(4 * i.get(F.BANK_WORD) & ~7, SHARED_WINDOW, LOCAL_WINDOW)
     return 0
+
+
+def _window_facts(place: i64, shared: i64, local: i64) -> i64:
+    return FINDS_SHARED_WINDOW if place == shared else FINDS_LOCAL_WINDOW if place == local else 0

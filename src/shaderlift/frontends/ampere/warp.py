@@ -13,13 +13,19 @@ from shaderlift.frontends.ampere.facts import (
     LOCAL_WINDOW_HIGH,
     SHARED_WINDOW,
     SHARED_WINDOW_HIGH,
-    WRITES_SHARED,
     program_does,
 )
 from shaderlift.frontends.ampere.operands import Handler, wide
 from shaderlift.frontends.nvidia.quads import quad_shuffle
 from shaderlift.frontends.nvidia.thread import PT, RZ, URZ, Thread
-from shaderlift.frontends.nvidia.warp import count_at_barrier, shuffle, system_register, vote, workgroup_barrier
+from shaderlift.frontends.nvidia.warp import (
+    count_at_barrier,
+    shuffle,
+    system_register,
+    vote,
+    warp_barrier,
+    workgroup_barrier,
+)
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import ALL_BITS, Function, Value
@@ -161,13 +167,13 @@ def lift_warpsync(t: Thread, i: Instruction) -> None:
     t.members = NONE if t.b.fn.bits(members) == ALL_BITS else members
     if t.program.stage == "cs":
         t.branch_on_guard()
-        t.b.wave_barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS)
+        warp_barrier(t)
 
 
 def lift_nop(t: Thread, i: Instruction) -> None:
     """This is what is left of a warp's barrier where the compiler knows that the warp runs together."""
-    if t.program.stage == "cs" and i.get(F.GUARD) == PT and program_does(i, WRITES_SHARED):
-        t.b.wave_barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS)
+    if t.program.stage == "cs" and i.get(F.GUARD) == PT:
+        warp_barrier(t)
 
 
 def lift_bar(t: Thread, i: Instruction) -> None:
@@ -177,7 +183,7 @@ def lift_bar(t: Thread, i: Instruction) -> None:
     threads = b.fn.bits(t.reg(i.get(F.RB))) if i.form.layout == _COUNT_IN_REGISTER else i.get(F.BARRIER_THREADS)
     if threads == _WARP and threads < t.shader.threads() and not i.get(F.BARRIER_MODE):
         t.branch_on_guard()
-        b.wave_barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS)
+        warp_barrier(t)
         return
     if threads and threads < t.shader.threads():
         raise t.refusal("a barrier that may be for part of a workgroup is not supported")

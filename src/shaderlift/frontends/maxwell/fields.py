@@ -145,12 +145,13 @@ FLOW_BRANCH: Final = 3
 FLOW_TABLE: Final = 4
 FLOW_CALL: Final = 5
 
-# Values of SHARING: what an instruction means for the order of shared memory.
-SHARING_LOAD: Final = 1
+# Values of SHARING: what an instruction means for the order of memory. Those of an access add up for a generic one.
+SHARING_LOAD: Final = 1  # These three are in shared memory...
 SHARING_STORE: Final = 2
 SHARING_ATOMIC: Final = 4
-SHARING_FENCE: Final = 8
-SHARING_BARRIER: Final = 16
+SHARING_BUFFERS: Final = 3  # ... and shifted left by this, in global memory or an image.
+SHARING_FENCE: Final = 64
+SHARING_BARRIER: Final = 128
 
 # Values of TOKEN: the kinds of entry on the reconvergence stack.
 TOKEN_SYNC: Final = 0

@@ -17,10 +17,11 @@ from shaderlift.frontends.maxwell.operands import source_a
 from shaderlift.frontends.nvidia.program import Program, load
 from shaderlift.frontends.nvidia.stage import Lessons
 from shaderlift.frontends.nvidia.thread import Thread
+from shaderlift.frontends.nvidia.warp import warp_barrier
 from shaderlift.ir import resources
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
-from shaderlift.ir.ops import FALSE, NONE, ORDER_SHARED
+from shaderlift.ir.ops import FALSE, NONE
 from shaderlift.ir.resources import Resource
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.structure import BlockLifter, structurize
@@ -80,7 +81,7 @@ class _Lifter(BlockLifter):
                 b.origin = t.offset = code.offset(slot)
                 if form.sharing != 0 and slot in self.waits:
                     t.end_guard()
-                    b.wave_barrier(ORDER_SHARED)
+                    warp_barrier(t)
                 t.guard_by(i.get(F.GUARD))
                 if i.has(F.CONDITION) and form.mnemonic == "KIL" and i.get(F.CONDITION) != CONDITION_ALWAYS:
                     t.guard_with(self._guard_and_condition(i))

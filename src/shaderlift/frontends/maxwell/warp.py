@@ -7,7 +7,7 @@ from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.maxwell.operands import Handler, source_b
 from shaderlift.frontends.nvidia import quads, warp
 from shaderlift.frontends.nvidia.thread import PT, RZ, Thread
-from shaderlift.ir.ops import ORDER_BUFFERS, ORDER_SHARED, TRUE, ZERO
+from shaderlift.ir.ops import TRUE, ZERO
 
 _WARP: Final = 32
 _SYNC: Final = 0
@@ -56,7 +56,7 @@ def lift_bar(t: Thread, i: Instruction) -> None:
     count = b.fn.bits(source_b(t, i))
     if count == _WARP and threads > _WARP and i.get(F.MODE) == _SYNC:
         t.branch_on_guard()
-        b.wave_barrier(ORDER_SHARED | ORDER_BUFFERS)
+        warp.warp_barrier(t)
         return
     if count != 0 and count != (threads + 31) & -32:
         raise t.refusal("a host's barrier cannot wait for a part of the workgroup other than one warp")

@@ -66,6 +66,10 @@ def workgroup_barrier(t: Thread) -> None:
     t.b.barrier(ops.WAIT_WORKGROUP | ops.ORDER_SHARED | ops.ORDER_BUFFERS)
 
 
+def warp_barrier(t: Thread) -> None:
+    t.b.wave_barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS)
+
+
 def memory_barrier(t: Thread, device_wide: bool) -> None:
     if t.program.stage == "cs":
         t.b.barrier(ops.ORDER_SHARED | ops.ORDER_BUFFERS | (ops.DEVICE_WIDE if device_wide else i64(0)))

@@ -10,8 +10,11 @@ from shaderlift.frontends.maxwell.tables.parts import (
     FROM_CONSTANT,
     INT20,
     LOAD_CACHES,
+    LOADS_BUFFER,
     SIZES,
     STORE_CACHES,
+    STORES_BUFFER,
+    UPDATES_BUFFER,
     A,
     B,
     C,
@@ -114,7 +117,7 @@ def _surface(opcode: str, text: str, fixed: str = "") -> list[Row]:
     return [(f"{opcode}0 BINDLESS=1 {fixed}", f"{text}, {C}"), (f"{opcode}1 {fixed}", f"{text}, {_HANDLE}")]
 
 
-SURFACES: list[Row] = [
+_SURFACES: list[Row] = [
     *_surface("111010110000", f"SULD.P{_DIM}<CACHE@24:2={LOAD_CACHES}>{_CHANNELS}{_CLAMP} {_RESIDENT}{D}, [{A}]"),
     *_surface("111010110001", f"SULD.D<.BA@23>{_DIM}<CACHE@24:2={LOAD_CACHES}>{_RAW}{_CLAMP} {_RESIDENT}{D}, [{A}]", "RAW=1"),
     *_surface("111010110010", f"SUST.P{_DIM}<CACHE@24:2={STORE_CACHES}>{_CHANNELS}{_CLAMP} [{A}], {D}"),
@@ -130,5 +133,8 @@ SURFACES: list[Row] = [
     ("1110101011010 RAW=1 CAS=1 BINDLESS=1", f"SUATOM.D<.BA@28>{_DIM}.CAS<TYPE@36:3={_TYPES}>{_CLAMP} {_RESIDENT}{_ATOM}, {C}"),
 ]
 # fmt: on
+
+_SHARING = {"SULD": LOADS_BUFFER, "SUST": STORES_BUFFER}
+SURFACES = [(f"{pattern} {_SHARING.get(text[:4], UPDATES_BUFFER)}", text) for pattern, text in _SURFACES]
 
 ROWS = ATTRIBUTES + TEXTURES + SURFACES

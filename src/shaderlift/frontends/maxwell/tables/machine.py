@@ -9,9 +9,12 @@ from shaderlift.frontends.maxwell.tables.parts import (
     CONDITIONS,
     FROM_IMMEDIATE,
     LOAD_CACHES,
+    LOADS_BUFFER,
     PC,
     SIZES,
     STORE_CACHES,
+    STORES_BUFFER,
+    UPDATES_BUFFER,
     A,
     B,
     C,
@@ -27,6 +30,8 @@ _ABSOLUTE = "<OFFSET@20:32 hex>"
 _LOADS = f"SHARING={fields.SHARING_LOAD}"
 _STORES = f"SHARING={fields.SHARING_STORE}"
 _UPDATES = f"SHARING={fields.SHARING_ATOMIC}"
+_LOADS_ANY = f"SHARING={fields.SHARING_LOAD | fields.SHARING_LOAD << fields.SHARING_BUFFERS}"
+_STORES_ANY = f"SHARING={fields.SHARING_STORE | fields.SHARING_STORE << fields.SHARING_BUFFERS}"
 # A NOP is all that is left of CUDA's __syncwarp.
 _FENCE = f"SHARING={fields.SHARING_FENCE}"
 _NOINC = "<INC@6=.NOINC,>"
@@ -98,20 +103,20 @@ def _compare_and_swap(pattern: str, text: str, zero: int, wide: int) -> list[Row
 MEMORY: list[Row] = [
     ("1110111110010 A@8:8=255", f"{_LDC}, {_BANKED}"),
     ("1110111110010", f"{_LDC}, {_INDEXED}"),
-    ("1110111011010", f"{_LDG} {D}, {_AT24}"),
-    ("1110111011001", f"{_LDG} {_RESIDENT}, {D}, [<A@8:8+OFFSET@20:20 address>]"),
-    ("1110111011011", f"STG<.E@45><CACHE@46:2={STORE_CACHES}>{_SIZE} {_AT24}, {D}"),
+    (f"1110111011010 {LOADS_BUFFER}", f"{_LDG} {D}, {_AT24}"),
+    (f"1110111011001 {LOADS_BUFFER}", f"{_LDG} {_RESIDENT}, {D}, [<A@8:8+OFFSET@20:20 address>]"),
+    (f"1110111011011 {STORES_BUFFER}", f"STG<.E@45><CACHE@46:2={STORE_CACHES}>{_SIZE} {_AT24}, {D}"),
     (f"1110111101001 {_LOADS}", f"LDS<SIZE@48:3+UNIFORM@44={SIZES},!,.U.U8,.U.S8,.U.U16,.U.S16,.U.32,.U.64,.U.128> {D}, {_AT24}"),
     (f"1110111101011 {_STORES}", f"STS{_SIZE} {_AT24}, {D}"),
     ("1110111101000", f"LDL<CACHE@44:2=,.LU,.CI,.CV>{_SIZE} {D}, {_AT24}"),
     ("1110111101010", f"STL<CACHE@44:2={STORE_CACHES}>{_SIZE} {_AT24}, {D}"),
-    (f"100 {_LOADS}", f"LD<.E@52><CACHE@56:2={LOAD_CACHES}><SIZE@53:3={SIZES},.U.128> {D}, {_AT32}(, <PC@58:3 predicate>)"),
-    (f"101 {_STORES}", f"ST<.E@52><CACHE@56:2={STORE_CACHES}><SIZE@53:3={SIZES}> {_AT32}, {D}(, <PC@58:3 predicate>)"),
-    ("11101101", f"ATOM<.E@48><MODE@52:4={ATOMICS},.EXCH,!,.SAFEADD>{_ATOM_TYPE} {D}, {_AT20}, {B}"),
-    ("111011100110", f"ATOM<.E@48><MODE@44:4={ATOMICS},.EXCH,!,.SAFEADD>{_ATOM_TYPE} {_RESIDENT}, {D}, {_AT_REGISTER}, {B}"),
-    *_compare_and_swap("111011101111 CAS=1", f"ATOM<.E@48>.CAS<WIDE@49=,.64> {D}, {_AT20}", 50, 49),
-    *_compare_and_swap("111011100111 CAS=1", f"ATOM<.E@48>.CAS<WIDE@49=,.64> {_RESIDENT}, {D}, {_AT_REGISTER}", 50, 49),
-    ("1110101111111 D=255", f"RED<.E@48><MODE@23:3={ATOMICS}><TYPE@20:3={ATOMIC_TYPES}> {_AT20}, <B@0:8 register>"),
+    (f"100 {_LOADS_ANY}", f"LD<.E@52><CACHE@56:2={LOAD_CACHES}><SIZE@53:3={SIZES},.U.128> {D}, {_AT32}(, <PC@58:3 predicate>)"),
+    (f"101 {_STORES_ANY}", f"ST<.E@52><CACHE@56:2={STORE_CACHES}><SIZE@53:3={SIZES}> {_AT32}, {D}(, <PC@58:3 predicate>)"),
+    (f"11101101 {UPDATES_BUFFER}", f"ATOM<.E@48><MODE@52:4={ATOMICS},.EXCH,!,.SAFEADD>{_ATOM_TYPE} {D}, {_AT20}, {B}"),
+    (f"111011100110 {UPDATES_BUFFER}", f"ATOM<.E@48><MODE@44:4={ATOMICS},.EXCH,!,.SAFEADD>{_ATOM_TYPE} {_RESIDENT}, {D}, {_AT_REGISTER}, {B}"),
+    *_compare_and_swap(f"111011101111 CAS=1 {UPDATES_BUFFER}", f"ATOM<.E@48>.CAS<WIDE@49=,.64> {D}, {_AT20}", 50, 49),
+    *_compare_and_swap(f"111011100111 CAS=1 {UPDATES_BUFFER}", f"ATOM<.E@48>.CAS<WIDE@49=,.64> {_RESIDENT}, {D}, {_AT_REGISTER}", 50, 49),
+    (f"1110101111111 D=255 {UPDATES_BUFFER}", f"RED<.E@48><MODE@23:3={ATOMICS}><TYPE@20:3={ATOMIC_TYPES}> {_AT20}, <B@0:8 register>"),
     (f"11101100 {_UPDATES}", f"ATOMS<MODE@52:4={ATOMICS},.EXCH><TYPE@28:2=,.S32,.U64,.S64> {D}, {_AT22}, {B}"),
     *_compare_and_swap(f"11101110010 CAS=1 {_UPDATES}", f"ATOMS.CAS<WIDE@52=,.64> {D}, {_AT22}", 28, 52),
     *_compare_and_swap(f"1110111000 CAS=1 STORES_ONLY=1 {_UPDATES}", f"ATOMS.CAST<.SPIN@53><WIDE@52=,.64> {D}, {_AT22}", 28, 52),
