@@ -53,10 +53,24 @@ def test_the_job_gives_the_type_of_a_format_that_is_not_the_signatures(on):
     assert pixel(vertices, job(SHOW_V1, fout={0: "uint"}), on=on, **state) == bits(7.0)
 
 
-def test_a_point_is_one_pixel(on):
-    vertices = cover(code="mov o0.xy, l(0.25)")
-    got = draw(vertices, SHOW_V1, topology="points", vertices=1, on=on)["colour"]
+POINTS = """gs_5_0; dcl_input_siv v[1][0].xyzw, position; dcl_inputprimitive point; dcl_outputtopology pointlist
+    dcl_output_siv o0.xyzw, position; dcl_maxout 2; dcl_temps 1"""
+
+
+@pytest.mark.parametrize("further", [[], [f"{POINTS}; mov o0.xyzw, v[0][0].xyzw; emit"]], ids=["vertex", "geometry"])
+def test_a_point_is_one_pixel(on, further):
+    stages = [cover(code="mov o0.xy, l(0.25)"), *further]
+    got = draw(*stages, SHOW_V1, topology="points", vertices=1, on=on)["colour"]
     assert np.argwhere(got[..., 0] == 0).tolist() == [[1, 2]]
+    assert "point_size" in [each.builtin for each in shaderlift.translate(assemble(stages[-1])).reflection.outputs]
+
+
+def test_a_geometry_shader_ends_at_its_vertex_limit(on):
+    text = f"""{POINTS}; dcl_uav_raw u0; mov r0.xyzw, v[0][0].xyzw
+        loop; mov o0.xyzw, r0.xyzw; emit; atomic_iadd u0, l(0), l(1); add r0.x, r0.x, l(0.5); breakc_z r0.w; endloop"""
+    vertices = cover(code="mov o0.xy, l(-0.75)")
+    got = draw(vertices, text, SHOW_V1, buffers={"u0": 4}, topology="points", vertices=1, on=on)
+    assert (np.argwhere(got["colour"][..., 0] == 0).tolist(), got["u0"][0]) == ([[3, 0], [3, 1]], 2)
 
 
 ROUTES = "dcl_output_siv o1.x, rendertarget_array_index; dcl_output_siv o1.y, viewport_array_index"
@@ -132,7 +146,9 @@ def test_streams_share_registers_and_one_is_rasterized(on):
     xfb = [{"location": 0, "count": 2, "stride": 8}, {"location": 0, "stream": 1, "buffer": 1, "stride": 16}]
     assert captured(cover(), job(text, xfb=xfb), on=on) == ([0, 7, 8, 8, 1, 7, 8, 8], bits(2.0) * 8)
     outputs = shaderlift.translate(assemble(text), shaderlift.Job(raster_stream=1)).reflection.outputs
-    assert sorted(each.builtin for each in outputs) == ["", "position"]
+    assert sorted(each.builtin for each in outputs) == ["", "point_size", "position"]
+    with pytest.raises(shaderlift.TranslationError, match="OpenGL lacks a `raster_stream`"):
+        shaderlift.translate(assemble(text), shaderlift.Job(raster_stream=1, target="glsl"))
 
 
 def test_stream_output_of_what_the_shader_lacks_is_refused():
@@ -176,6 +192,13 @@ def test_patch_constants_read_every_control_point_and_distances_are_data(on):
         dcl_input vpc0.y; dcl_input vpc4.x; dcl_input vpc5.x"""
     code = "mov o1.x, vicp[2][0].x; add o1.y, vpc0.x, vpc0.y; mov o1.z, vpc4.x; mov o1.w, vpc5.x"
     assert tessellated(vertices, hull(3, phases), domain(3, inputs, code), on=on) == [-6, -11, -12, 12]
+
+
+def test_a_domain_shader_that_makes_points_gives_their_size():
+    code = assemble(domain(3, "", "ret"))
+    jobs = [shaderlift.Job(tess={"output": output}) for output in ("points", "cw")]
+    outputs = [[each.builtin for each in shaderlift.translate(code, job).reflection.outputs] for job in jobs]
+    assert ["point_size" in names for names in outputs] == [True, False]
 
 
 def test_a_hull_shader_without_control_points(on):

@@ -22,14 +22,21 @@ const float gs_icb[] = float[](
 void main() {
     precise bool v1 = in_AT0_SIZE0[0].w < 0.0;
     if (!v1) {
-        for (uint v2 = 0u; v2 < 4u; v2++) {
-            uint v3 = min(v2, 4u) << 2;
-            uint v4 = v3 + 1u;
-            precise vec2 v5 = gs_up * vec2(gs_icb[v4], gs_icb[v4]) + gs_right * vec2(gs_icb[v3], gs_icb[v3]);
-            gl_Position = vec4(v5 * in_AT0_SIZE0[0].w + in_AT0_SIZE0[0].xy, in_AT0_SIZE0[0].z, 1.0);
+        uint v2 = 0u;
+        for (uint v3 = 0u; v3 < 4u; v3++) {
+            uint v4 = min(v3, 4u) << 2;
+            uint v5 = v4 + 1u;
+            precise vec2 v6 = gs_up * vec2(gs_icb[v5], gs_icb[v5]) + gs_right * vec2(gs_icb[v4], gs_icb[v4]);
+            float v7 = gs_icb[v4];
+            float v8 = gs_icb[v5];
+            if (v2 >= 4u) {
+                return;
+            }
+            gl_Position = vec4(v6 * in_AT0_SIZE0[0].w + in_AT0_SIZE0[0].xy, in_AT0_SIZE0[0].z, 1.0);
             out_COLOR0 = in_COLOR0[0];
-            out_TEXCOORD0 = vec4(gs_icb[v3], gs_icb[v4], 0.0, 0.0);
+            out_TEXCOORD0 = vec4(v7, v8, 0.0, 0.0);
             EmitVertex();
+            v2++;
         }
     }
 }

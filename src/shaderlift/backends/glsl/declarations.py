@@ -65,6 +65,8 @@ class Declarations:
         if shader.stage == "gs":
             if self.module.streams and shader.output_topology != "points":
                 raise lacks("several streams of lines or triangles")
+            if any(port.builtin == ports.POSITION and port.stream for port in shader.ports):
+                raise lacks("a `raster_stream` other than 0")
             invocations = f", invocations = {shader.invocations}" if shader.invocations > 1 else ""
             output = f"{OUTPUT_TOPOLOGIES[shader.output_topology]}, max_vertices = {max(shader.max_vertices, 1)}"
             return [f"layout({shader.input_topology}{invocations}) in;", f"layout({output}) out;"]

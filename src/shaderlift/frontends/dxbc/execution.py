@@ -137,6 +137,7 @@ def _execute(t: Thread, opcode: i64, family: i64) -> None:
 def _emit(t: Thread, opcode: i64) -> None:
     stream = stream_of(t.program) if t.program.count else i64(0)
     if opcode != op.CUT and opcode != op.CUT_STREAM:
+        t.registers.count_vertex()
         t.registers.store_vertex(stream)
         t.b.effect(ops.EMIT_VERTEX, stream)
     if opcode != op.EMIT and opcode != op.EMIT_STREAM:

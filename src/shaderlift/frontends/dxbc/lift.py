@@ -58,8 +58,6 @@ def _run_stage(t: Thread) -> None:
         registers.store_vertex(0)
     if stage == tk.PIXEL:
         registers.store_special_outputs()
-    elif stage == tk.VERTEX:
-        registers.store_point_size()
 
 
 def _run_phases(t: Thread) -> None:

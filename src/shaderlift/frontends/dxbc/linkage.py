@@ -50,6 +50,7 @@ class Linkage:
         self.raster_stream: i64 = job.raster_stream if stage == tk.GEOMETRY else i64(0)
         self.outputs: Final = self.streams[self.raster_stream]
         self.input_vertices: i64 = 0
+        self.point_size: Port | None = None
         self.captures: Final[list[Capture]] = []
 
     def add_ports(self) -> None:
@@ -158,8 +159,17 @@ class Linkage:
                 components += port.components
         if components * shader.max_vertices > MAX_GEOMETRY_COMPONENTS and self.job.target == "spirv":
             self._drop_padding()
+        if self._may_draw_points() and (components + 1) * shader.max_vertices <= MAX_GEOMETRY_COMPONENTS:
+            self.point_size = shader.builtin(ports.POINT_SIZE, True)
+            self.point_size.stream = self.raster_stream
         for entry in self.job.xfb:
             self._capture(entry)
+
+    def _may_draw_points(self) -> bool:
+        if self.stage == tk.VERTEX:
+            return True
+        made = self.shader.output_topology if self.stage == tk.GEOMETRY else self.job.tess.output
+        return made == "points" and any(port.output and port.builtin == ports.POSITION for port in self.shader.ports)
 
     def _drop_padding(self) -> None:
         """Vulkan's limit on what a geometry shader emits is Direct3D's, and counts components that are not used."""

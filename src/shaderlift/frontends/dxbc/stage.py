@@ -17,6 +17,7 @@ from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE, ZERO
 
 FLOAT_ONE: Final = 0x3F800000
+EMITTED: Final = SLOTS + tk.OPERAND_KINDS  # After the output registers and the special ones: a count of vertices.
 SPECIAL_OUTPUTS: Final = vec[i64](
     [tk.DEPTH, tk.DEPTH_GREATER_EQUAL, tk.DEPTH_LESS_EQUAL, tk.COVERAGE_OUT, tk.STENCIL_REF]
 )
@@ -35,7 +36,7 @@ class StageRegisters:
         self.phase: Phase = outline.phases[0]
         self.instance: i64 = 0
         self.passes_through = True  # A hull shader's output control points are its input ones.
-        self.outputs: Final = RegisterFile(b, SLOTS + tk.OPERAND_KINDS)
+        self.outputs: Final = RegisterFile(b, EMITTED + 1)
         self.patch_constants: Final = RegisterFile(b, SLOTS if self.stage == tk.HULL else 0)
         self.inputs: Final = vec[i64]([0] * SLOTS)
         self.derivatives: Final = Derivatives(b, outline.late_derivatives)
@@ -185,6 +186,8 @@ class StageRegisters:
         linkage = self.linkage
         if stream == linkage.raster_stream:
             self._store(linkage.outputs, self.outputs, vertex)
+            if linkage.point_size is not None:  # Direct3D's points are one pixel wide; a host's are as the shader says.
+                self.b.store_output(linkage.point_size, 0, self.b.const(FLOAT_ONE))
         for capture in linkage.captures:
             if capture.port.stream == stream:
                 for component in range(capture.port.components):
@@ -202,9 +205,14 @@ class StageRegisters:
                 # Direct3D clamps depth to the viewport's range, which a host does only if it is asked to.
                 b.store_output(b.shader.builtin(builtin, True), 0, b.fsat(v) if builtin == ports.FRAG_DEPTH else v)
 
-    def store_point_size(self) -> None:
-        """Direct3D's points are one pixel wide; Vulkan's are as the vertex shader says."""
-        self.b.store_output(self.b.shader.builtin(ports.POINT_SIZE, True), 0, self.b.const(FLOAT_ONE))
+    def count_vertex(self) -> None:
+        """A geometry shader ends when it has emitted as many as it declares. A host's may do anything then."""
+        b = self.b
+        count = self.outputs.read(EMITTED)
+        b.begin_if(b.ule(b.const(b.shader.max_vertices), count))
+        b.return_()
+        b.end_if()
+        self.outputs.write(EMITTED, b.offset(count, 1))
 
     def _store(self, interface: Interface, variables: RegisterFile, vertex: Value) -> None:
         b = self.b
