@@ -108,6 +108,15 @@ def test_nvidia_stores_before_a_discard_land_and_those_after_it_do_not(isa, on):
 
 
 @BOTH_APIS
+def test_a_discarded_pixel_that_its_neighbours_still_read_stores_nothing_through_an_emulation(on):
+    start, buffers = counters("maxwell")
+    source = """ISETP.EQ.AND P0, PT, R18, RZ, PT; @P0 KIL; IADD R4, R4, R18; STG.E.U8 [R4], R6
+        SHFL.BFLY PT, R0, R16, 0x1, 0x1c03"""
+    jobs = stages("maxwell", fields={"narrow_storage": False}, maxwell=start + source)
+    same(nvidia.render(jobs, buffers, on=on)["out"], [0x01010100, 0])
+
+
+@BOTH_APIS
 def test_rdna2_stores_before_a_discard_land_and_those_after_it_do_not(on):
     body = """v_mov_b32 v4, 1; buffer_atomic_add v4, off, s[0:3], 0; v_cmpx_lt_f32 1.0, v0
         buffer_atomic_add v4, off, s[0:3], 0 offset:4; exp mrt0 v0, v0, v0, v0 done vm"""
