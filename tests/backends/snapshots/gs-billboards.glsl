@@ -26,7 +26,7 @@ void main() {
         for (uint v3 = 0u; v3 < 4u; v3++) {
             uint v4 = min(v3, 4u) << 2;
             uint v5 = v4 + 1u;
-            precise vec2 v6 = gs_up * vec2(gs_icb[v5], gs_icb[v5]) + gs_right * vec2(gs_icb[v4], gs_icb[v4]);
+            precise vec2 v6 = gs_up * gs_icb[v5] + gs_right * gs_icb[v4];
             float v7 = gs_icb[v4];
             float v8 = gs_icb[v5];
             if (v2 >= 4u) {

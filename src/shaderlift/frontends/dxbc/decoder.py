@@ -125,6 +125,14 @@ class Operand:
     def component(self, lane: i64) -> i64:
         return self.swizzle >> (lane + lane) & 3
 
+    def selected(self, lanes: i64) -> i64:
+        """A bit for each component that some of these lanes take."""
+        components: i64 = 0
+        for lane in range(i64(4)):
+            if lanes >> lane & 1:
+                components |= 1 << self.component(lane)
+        return components
+
     def is_relative(self) -> bool:
         return self.relative0 | self.relative1 | self.relative2 != 0
 

@@ -79,13 +79,8 @@ def lift_load(t: Thread) -> None:
     at: i64 = 2 if program.opcode >= op.GATHER4_S else 1
     operand = program.operands[program.count - 1]
     view = _words(t, program.count - 1, structured)
-    mask = t.mask(0)
-    wanted: i64 = 0
-    last: i64 = 0
-    for lane in range(i64(4)):
-        if mask >> lane & 1:
-            wanted |= 1 << operand.component(lane)
-            last = max(last, operand.component(lane))
+    wanted = operand.selected(t.mask(0))
+    last = width(wanted) - 1
     inside: Value = TRUE
     if structured:
         first, inside = _structure_address(t, view, t.scalar(at), t.scalar(at + 1), last + 1)
@@ -100,9 +95,9 @@ def lift_load(t: Thread) -> None:
                 word = b.select(inside, word, ZERO)
             v = b.load(view.resource, word, view.element)
             # Shared memory out of range may read as anything.
-            t.results[4 + component] = v if view.resource.kind == res.SHARED else b.select(inside, v, ZERO)
+            t.loaded[component] = v if view.resource.kind == res.SHARED else b.select(inside, v, ZERO)
     for lane in range(i64(4)):
-        t.results[lane] = t.results[4 + operand.component(lane)]
+        t.results[lane] = t.loaded[operand.component(lane)]
     t.store(0)
     if residency_detail(t):
         _store_status(t, view, first, b.offset(first, last))

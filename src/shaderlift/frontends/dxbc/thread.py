@@ -50,6 +50,7 @@ class Thread:
         self.temps = RegisterFile(b, 0)
         self.sources: Final = vec[i64]([0] * (INDEX_SCRATCH + 1))  # 4 * operand + lane.
         self.results = vec[i64]([0] * 8)  # By lane; a second destination's follow.
+        self.loaded: Final = vec[i64]([0] * 4)  # By component: a load is made once, however many lanes take it.
         self.float_mode: i64 = ops.FLUSH | (ops.LOOSE if outline.flags & tk.REFACTORING_ALLOWED else i64(0))
         self.lifted: i64 = 0
         self.call_depth: i64 = 0
@@ -266,13 +267,17 @@ class Thread:
         if not operand.relative0 and operand.index0 >= rows:
             raise self.program.refuse(f"row {operand.index0} is out of range: icb has {rows}")
         base = b.shl(b.umin(self.index(operand.index0, operand.relative0), b.const(rows)), b.const(2))
+        for component in range(i64(4)):
+            if operand.selected(lanes) >> component & 1:
+                word = b.offset(base, component)
+                known = b.fn.bits(word)
+                self.loaded[component] = b.load(table, word) if known < 0 else b.const(word_at(table.data, 4 * known))
+        self._swizzle_loaded(operand, first, lanes)
+
+    def _swizzle_loaded(self, operand: Operand, first: i64, lanes: i64) -> None:
         for lane in range(i64(4)):
             if lanes >> lane & 1:
-                word = b.offset(base, operand.component(lane))
-                known = b.fn.bits(word)
-                self.sources[first + lane] = (
-                    b.load(table, word) if known < 0 else b.const(word_at(table.data, 4 * known))
-                )
+                self.sources[first + lane] = self.loaded[operand.component(lane)]
 
     def _array(self, operand: Operand) -> Array:
         self._need_indices(operand, 2)
@@ -292,11 +297,10 @@ class Thread:
         b = self.b
         array = self._array(operand)
         row = b.umin(self.index(operand.index1, operand.relative1), b.const(array.rows))
-        for lane in range(i64(4)):
-            if lanes >> lane & 1:
-                self.sources[first + lane] = b.load(
-                    array.resource, self._array_word(array, row, operand.component(lane))
-                )
+        for component in range(i64(4)):
+            if operand.selected(lanes) >> component & 1:
+                self.loaded[component] = b.load(array.resource, self._array_word(array, row, component))
+        self._swizzle_loaded(operand, first, lanes)
 
     def _write_array(self, operand: Operand, first: i64) -> None:
         b = self.b
