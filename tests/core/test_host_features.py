@@ -23,8 +23,9 @@ CASES = Path(__file__).parent.parent / "cases"
 def test_narrow_stores_leave_their_neighbours_alone(size, native):
     kernel = Kernel((64, 1, 1))
     b, kernel.rows = kernel.b, 2
-    idioms.store_narrow(b, kernel.target, b.imul(kernel.thread(), b.const(3 * size)), size, kernel.load(0))
-    idioms.store_narrow(b, kernel.target, b.const(size), size, b.const(0x1234))
+    stores = {b.imul(kernel.thread(), b.const(3 * size)): kernel.load(0), b.const(size): b.const(0x1234)}
+    for address, v in stores.items():
+        idioms.store_narrow(b, kernel.target, idioms.word_index(b, address), address, size, v)
     module, _ = kernel.finish().translate(narrow_storage=native)
     assert ("OpAtomic" in spirv_text(module)) != native
     values = np.arange(64, dtype=np.uint32) * 0x01010307

@@ -267,6 +267,20 @@ def test_arithmetic_on_halves():
     )
 
 
+def test_a_zero_keeps_its_sign_where_the_host_cannot_be_asked_to():
+    singles = {
+        "FMUL.FMZ R0, R4, -R5": on_singles(lambda x, y, z: operator.mul(*zero_wins(x, -y)), True),
+        "FFMA.FMZ R0, R4, R5, R6": on_singles(lambda x, y, z: fused(*zero_wins(x, y), z), True),
+        "I2F.F32.U32 R0, -R4": lambda a, *_: bits_of(-a),
+    }
+    check(singles, SINGLES, same_as(32), on="opengl")
+    halves = {
+        "HMUL2.FMZ R0, R4, -R5": on_halves(lambda x, y, z: operator.mul(*zero_wins(x, -y)), True),
+        "HFMA2.FMZ R0, R4, R5, -R6": on_halves(lambda x, y, z: fused(*zero_wins(x, y), -z), True),
+    }
+    check(halves, HALVES, same_as(16), on="opengl")
+
+
 def test_comparisons_of_halves():
     def less(a, b, shift, flush=False):
         return not value(a >> shift, 16, flush) >= value(b >> shift, 16, flush)

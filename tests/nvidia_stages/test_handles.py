@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from nvidia_stages.shaders import NEAREST, X, fragment, paint, same, texels, texture, translate
+from shaderlift import TranslationError
 
 A, B = texels(4, 4), texels(4, 4, first=100)
 SEPARATE = [texture("c2+0x180", A, sampler=None), texture("c2+0x188", B, sampler=None)]
@@ -201,6 +202,11 @@ def test_a_handle_from_anywhere_else_indexes_the_pools():
     assert textures[1:7] == (3, "Unknown", 0, 0x40000000, 40, True)
     assert samplers[1:7] == (0, "Unknown", 0, 0x40000000, 40, False)
     same(paint(source, {}, COMBINED, NEAREST), STRIPES)
+
+
+def test_a_fixed_handle_past_a_short_pool_is_refused():
+    with pytest.raises(TranslationError, match="number 40 of textures:2d, past the job's `array_length`"):
+        translate(fragment(f"MOV32I R4, 0x28; {SAMPLE}", array_length=32))
 
 
 def test_bindings_name_handles_by_their_words():

@@ -54,20 +54,20 @@ def word_index(b: Builder, address: Value) -> Value:
     return b.shr(address, b.const(2))
 
 
-def load_narrow(
-    b: Builder, memory: Resource, address: Value, size: i64, signed: bool, element: Value = NONE, detail: i64 = 0
-) -> Value:
-    """One or two bytes at an address that is aligned to their size."""
-    word = b.load(memory, word_index(b, address), element, detail)
-    shift, bits = _bit_offset(b, address, size), b.const(8 * size)
-    return b.sbfe(word, shift, bits) if signed else b.ubfe(word, shift, bits)
-
-
-def store_narrow(b: Builder, memory: Resource, address: Value, size: i64, v: Value, element: Value = NONE) -> None:
-    """The low one or two bytes of `v`, leaving their neighbours alone."""
-    shift = _bit_offset(b, address, size)
-    b.store_bits(memory, word_index(b, address), b.shl(v, shift), b.shl(b.const((1 << 8 * size) - 1), shift), element)
-
-
-def _bit_offset(b: Builder, address: Value, size: i64) -> Value:
+def bit_in_word(b: Builder, address: Value, size: i64) -> Value:
+    """Where an aligned byte or short starts in its word."""
     return b.shl(b.masked(address, 4 - size), b.const(3))
+
+
+def narrow_part(b: Builder, word: Value, address: Value, size: i64, signed: bool) -> Value:
+    """The aligned byte or short at an address, from the word that holds it."""
+    bit, width = bit_in_word(b, address, size), b.const(8 * size)
+    return b.sbfe(word, bit, width) if signed else b.ubfe(word, bit, width)
+
+
+def store_narrow(
+    b: Builder, memory: Resource, word: Value, address: Value, size: i64, v: Value, element: Value = NONE
+) -> None:
+    """Put the low byte or short of `v` at an address in that word, and leave its neighbours alone."""
+    bit, mask = bit_in_word(b, address, size), b.const((1 << 8 * size) - 1)
+    b.store_bits(memory, word, b.shl(b.iand(v, mask), bit), b.shl(mask, bit), element)

@@ -26,10 +26,11 @@ from shaderlift.frontends.nvidia.floats import (
     EX2,
     SIN,
     compare_float,
-    has_zero_factor,
+    fused,
     min_max,
     mufu,
     needs_slow_division,
+    product,
     rounding,
 )
 from shaderlift.frontends.nvidia.integers import combine
@@ -82,33 +83,16 @@ def lift_fadd(t: Thread, i: Instruction) -> None:
 
 
 def lift_fmul(t: Thread, i: Instruction) -> None:
-    b = t.b
     x, y, mode = float_a(t, i), float_wide(t, i), _mode(t, i, i.flag(F.FTZ) or i.flag(F.FMZ))
-    scale = i.get(F.SCALE) - _UNSCALED
-    if t.stage.passes_w and not scale:
-        interpolated = t.stage.cancel_w(x, y)
-        if interpolated >= 0:
-            _write(t, i, interpolated, mode)
-            return
-    product = b.fmul(b.fmul(x, b.const(ONE + (scale << 23)), mode) if scale else x, y, mode)
-    _write(t, i, b.select(has_zero_factor(b, x, y), ZERO, product) if i.flag(F.FMZ) else product, mode)
+    _write(t, i, product(t, x, y, i.get(F.SCALE) - _UNSCALED, mode, i.flag(F.FMZ)), mode)
 
 
 def lift_ffma(t: Thread, i: Instruction) -> None:
-    b = t.b
     x, y, z = float_a(t, i), float_wide(t, i), float_narrow(t, i)
     if i.form.swapped:
         y, z = z, y
     mode = _mode(t, i, i.flag(F.FTZ) or i.flag(F.FMZ))
-    if t.stage.passes_w:
-        interpolated = t.stage.cancel_w(x, y)
-        if interpolated >= 0:
-            _write(t, i, b.fadd(interpolated, z, mode), mode)
-            return
-    if i.flag(F.FMZ):
-        vanishes = has_zero_factor(b, x, y)
-        x, y = b.select(vanishes, ZERO, x), b.select(vanishes, ZERO, y)
-    _write(t, i, b.ffma(x, y, z, mode), mode)
+    _write(t, i, fused(t, x, y, z, mode, i.flag(F.FMZ)), mode)
 
 
 def extreme(t: Thread, i: Instruction, x: Value, y: Value, mode: i64) -> Value:

@@ -10,7 +10,7 @@ from shaderlift.frontends.ampere.decoder import Instruction
 from shaderlift.frontends.ampere.floats import NAN, SIGN, extreme
 from shaderlift.frontends.ampere.operands import Handler, modified, wide, wide_flag
 from shaderlift.frontends.ampere.templates import IMMEDIATE
-from shaderlift.frontends.nvidia.floats import compare_float, has_zero_factor
+from shaderlift.frontends.nvidia.floats import compare_float, fmz_factors, has_zero_factor
 from shaderlift.frontends.nvidia.integers import combine
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
@@ -105,7 +105,7 @@ def _product(t: Thread, i: Instruction, lane: i64) -> Value:
     b = t.b
     x, y = _operand(t, i, _PLACE_A, lane), _operand(t, i, _PLACE_B, lane)
     product = b.round_half(b.fmul(x, y, t.loose), _mode(t, i))
-    return b.select(has_zero_factor(b, x, y), ZERO, product) if i.flag(F.FMZ) else product
+    return b.select(has_zero_factor(t, x, y), ZERO, product) if i.flag(F.FMZ) else product
 
 
 def lift_hmul2(t: Thread, i: Instruction) -> None:
@@ -127,8 +127,7 @@ def _fused(t: Thread, i: Instruction, lane: i64) -> Value:
     if i.form.swapped:
         y, z = z, y
     if i.flag(F.FMZ):
-        vanishes = has_zero_factor(b, x, y)
-        x, y = b.select(vanishes, ZERO, x), b.select(vanishes, ZERO, y)
+        x, y = fmz_factors(t, x, y)
     if _on_bfloats(i):
         result = _fused_bfloat(b, x, y, z, FLUSH if _flushes(i) else KEEP)
     else:

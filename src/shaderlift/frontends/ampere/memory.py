@@ -9,14 +9,16 @@ from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.addresses import array_address, global_address, is_in_window, plus_uniform
 from shaderlift.frontends.ampere.decoder import Instruction
 from shaderlift.frontends.ampere.operands import Handler, bindless_constant, source_a, write
+from shaderlift.frontends.nvidia import atomics
 from shaderlift.frontends.nvidia.integers import shift_left
 from shaderlift.frontends.nvidia.memory import (
     GLOBAL,
     LOCAL,
     SHARED,
     Address,
-    atomic,
-    bit_in_word,
+    bytes_of,
+    constant_word,
+    is_signed,
     load,
     store,
     within_window,
@@ -25,25 +27,8 @@ from shaderlift.frontends.nvidia.thread import PT, RZ, Thread
 from shaderlift.frontends.nvidia.warp import memory_barrier
 from shaderlift.ir import ops
 from shaderlift.ir.function import ALL_BITS, Value
+from shaderlift.ir.idioms import narrow_part
 from shaderlift.ir.ops import FALSE, ONE, TRUE, ZERO
-
-# ATOMIC_TYPE
-_S32: Final = 1
-_U64: Final = 2
-_F32: Final = 3
-_F16X2: Final = 4
-_S64: Final = 5
-_F64: Final = 6
-# ATOMIC
-_ADD: Final = 0
-_MIN: Final = 1
-_MAX: Final = 2
-_INCREMENT: Final = 3
-_DECREMENT: Final = 4
-# BANK_MODE
-_LINEAR: Final = 1
-_SEGMENTED_LIMITED: Final = 3
-_LAST_USER_BANK: Final = 13
 
 _FIXED_CONSTANT: Final = 0x0B9
 _BINDLESS_LOAD: Final = 10  # The layouts of LDC and ULDC that name a handle.
@@ -53,59 +38,32 @@ _FENCE_WORKGROUP: Final = 0
 
 
 def _size(i: Instruction) -> i64:
-    return 1 << (i.get(F.SIZE) >> 1 if i.get(F.SIZE) < 4 else i.get(F.SIZE) - 2)
-
-
-def _is_signed(i: Instruction) -> bool:
-    return i.get(F.SIZE) == 1 or i.get(F.SIZE) == 3
+    return bytes_of(i.get(F.SIZE))
 
 
 def _load(t: Thread, i: Instruction, at: Address) -> None:
-    load(t, at, _size(i), _is_signed(i), i.get(F.RD))
+    load(t, at, i.get(F.SIZE), i.get(F.RD))
 
 
 def _store(t: Thread, i: Instruction, at: Address) -> None:
     in_c = i.form.operation == operations.ST and i.form.layout == 1
-    store(t, at, _size(i), i.get(F.RC if in_c else F.RB))
-
-
-def _atomic_kind(t: Thread, operation: i64, kind: i64) -> i64:
-    if kind == _F16X2 and operation <= _MAX:
-        return ops.ATOMIC_HALF2_ADD + operation
-    if kind == _F32 or kind == _F64 or kind == _F16X2:
-        if operation != _ADD:
-            raise t.refusal("this atomic does not exist for floats")
-        return ops.ATOMIC_FADD_FLUSH if kind == _F32 else ops.ATOMIC_FADD
-    if operation == _MIN or operation == _MAX:
-        return (ops.ATOMIC_SMIN if kind == _S32 or kind == _S64 else ops.ATOMIC_UMIN) + operation - _MIN
-    if operation == _INCREMENT or operation == _DECREMENT:
-        if kind:
-            raise t.refusal("a wrapping increment or decrement exists only for unsigned words")
-        return ops.ATOMIC_INCREMENT + operation - _INCREMENT
-    return operation  # The rest have the IR's numbers.
+    store(t, at, i.get(F.SIZE), i.get(F.RC if in_c else F.RB))
 
 
 def _atomic(t: Thread, i: Instruction, at: Address) -> None:
-    b, operation = t.b, i.form.operation
+    operation, result = i.form.operation, i.get(F.RD)
     in_shared = operation == operations.ATOMS or operation == operations.ATOMS_CAS
-    kind = i.get(F.SHARED_ATOMIC_TYPE if in_shared else F.ATOMIC_TYPE)
-    is_pair = kind == _U64 or kind == _S64 or kind == _F64
+    number = i.get(F.SHARED_ATOMIC_TYPE if in_shared else F.ATOMIC_TYPE)
     if operation == operations.RED:
-        atomic(t, at, _atomic_kind(t, i.get(F.REDUCTION), kind), is_pair, RZ, i.get(F.RB))
-        return
-    result = i.get(F.RD)
-    if operation == operations.ATOM or operation == operations.ATOMG or operation == operations.ATOMS:
-        atomic(t, at, _atomic_kind(t, i.get(F.ATOMIC), kind), is_pair, result, i.get(F.RB))
-        return
-    reports = operation != operations.ATOMG_CAS and i.get(F.SWAP_MODE) != 0
-    expected, expected_high = t.reg(i.get(F.RB)), t.reg(i.get(F.RB) + 1) if is_pair else ZERO
-    atomic(t, at, ops.ATOMIC_COMPARE_EXCHANGE, is_pair, result, i.get(F.RC), i.get(F.RB))
-    if reports:
-        stored = b.ieq(t.reg(result), expected)
-        if is_pair:
-            stored = b.and_(stored, b.ieq(t.reg(result + 1), expected_high))
+        atomics.update(t, at, i.get(F.REDUCTION), number, RZ, i.get(F.RB))
+    elif operation == operations.ATOM or operation == operations.ATOMG or operation == operations.ATOMS:
+        atomics.update(t, at, i.get(F.ATOMIC), number, result, i.get(F.RB))
+    elif operation == operations.ATOMG_CAS or not i.get(F.SWAP_MODE):
+        atomics.compare_and_swap(t, at, atomics.is_wide(number), result, i.get(F.RC), i.get(F.RB))
+    else:
+        atomics.compare_and_store(t, at, atomics.is_wide(number), result, i.get(F.RC), i.get(F.RB))
+        if atomics.is_wide(number):
             t.set_reg(result + 1, ZERO)
-        t.set_reg(result, b.as_integer(stored))
 
 
 def _in_any_space(t: Thread, i: Instruction, at: Address) -> None:
@@ -241,14 +199,7 @@ def _constant_word(t: Thread, i: Instruction, index: Value, offset: i64) -> Valu
     b, layout = t.b, i.form.layout
     if layout == _BINDLESS_LOAD or (layout == _BINDLESS_FIXED and i.form.opcode == _FIXED_CONSTANT):
         return bindless_constant(t, i.get(F.URA), b.offset(index, offset))
-    mode: i64 = i64(0) if i.form.uniform else i.get(F.BANK_MODE)
-    if mode == 0:
-        return t.constant_at(i.get(F.BANK), index, offset)
-    if mode == _LINEAR:
-        index, offset = b.offset(index, offset), 0
-    bank = b.offset(b.shr(index, b.const(16)), i.get(F.BANK))
-    word = t.constant_in(bank, b.offset(b.masked(index, 0xFFFF), offset))
-    return b.select(b.ule(bank, b.const(_LAST_USER_BANK)), word, ZERO) if mode == _SEGMENTED_LIMITED else word
+    return constant_word(t, i64(0) if i.form.uniform else i.get(F.BANK_MODE), i.get(F.BANK), index, offset)
 
 
 def lift_ldc(t: Thread, i: Instruction) -> None:
@@ -263,8 +214,7 @@ def lift_ldc(t: Thread, i: Instruction) -> None:
     if size == 8:
         write(t, i, _constant_word(t, i, index, offset + 4), 1)
     elif size < 4:
-        bit, width = bit_in_word(b, b.offset(index, offset), size), b.const(8 * size)
-        word = b.sbfe(word, bit, width) if _is_signed(i) else b.ubfe(word, bit, width)
+        word = narrow_part(b, word, b.offset(index, offset), size, is_signed(i.get(F.SIZE)))
     write(t, i, word)
 
 

@@ -109,7 +109,7 @@ def lift_i2f(t: Thread, i: Instruction) -> None:
             if high != ZERO
             else b.to_float(low, False, opposite, kind)
         )
-        v = b.fsub(b.zero(kind), v)
+        v = b.select(b.ieq(b.ior(low, high), ZERO), b.zero(kind), b.fneg(v))
     elif width == _BITS64:
         flips = b.xor(b.slt(high, ZERO) if signed and i.flag(F.ABS_B) else FALSE, b.boolean(negate))
         if flips != FALSE:

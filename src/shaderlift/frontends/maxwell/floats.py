@@ -11,10 +11,11 @@ from shaderlift.frontends.maxwell.operands import Handler, double_b, double_c, s
 from shaderlift.frontends.maxwell.predicates import write_predicates, write_truth
 from shaderlift.frontends.nvidia.floats import (
     compare_float,
-    has_zero_factor,
+    fused,
     min_max,
     mufu,
     needs_slow_division,
+    product,
     rounding,
 )
 from shaderlift.frontends.nvidia.thread import Thread
@@ -55,39 +56,15 @@ def lift_fadd(t: Thread, i: Instruction) -> None:
 
 
 def lift_fmul(t: Thread, i: Instruction) -> None:
-    b, mode, scale = t.b, float_mode(t, i), i.get(F.SCALE)
-    x, y = source_a(t, i), _b(t, i)
-    if t.stage.passes_w and scale == 0:
-        interpolated = t.stage.cancel_w(x, y)
-        if interpolated >= 0:
-            _write(t, i, interpolated, mode)
-            return
-    product = b.fmul(x, y, mode) if scale == 0 else _scaled_product(t, x, y, -scale if scale < 4 else 7 - scale, mode)
-    if i.get(F.FLUSH) == FMZ:
-        product = b.select(has_zero_factor(b, x, y), ZERO, product)
-    _write(t, i, product, mode)
-
-
-def _scaled_product(t: Thread, x: Value, y: Value, exponent: i64, mode: i64) -> Value:
-    """In the order in which no step overflows unless the result does."""
-    b, scale = t.b, t.b.const((127 + exponent) << 23)
-    return b.fmul(b.fmul(x, scale, mode), y, mode) if exponent < 0 else b.fmul(b.fmul(x, y, mode), scale, mode)
+    mode, scale = float_mode(t, i), i.get(F.SCALE)
+    exponent = -scale if scale < 4 else 7 - scale
+    _write(t, i, product(t, source_a(t, i), _b(t, i), exponent, mode, i.get(F.FLUSH) == FMZ), mode)
 
 
 def lift_ffma(t: Thread, i: Instruction) -> None:
-    b, mode = t.b, float_mode(t, i)
+    mode = float_mode(t, i)
     x, y, z = _a(t, i), _b(t, i), source_c(t, i)
-    if i.flag(F.NEG_C):
-        z = b.fneg(z)
-    if t.stage.passes_w:
-        interpolated = t.stage.cancel_w(x, y)
-        if interpolated >= 0:
-            _write(t, i, b.fadd(interpolated, z, mode), mode)
-            return
-    if i.get(F.FLUSH) == FMZ:
-        vanishes = has_zero_factor(b, x, y)
-        x, y = b.select(vanishes, ZERO, x), b.select(vanishes, ZERO, y)
-    _write(t, i, b.ffma(x, y, z, mode), mode)
+    _write(t, i, fused(t, x, y, t.b.fneg(z) if i.flag(F.NEG_C) else z, mode, i.get(F.FLUSH) == FMZ), mode)
 
 
 def lift_fmnmx(t: Thread, i: Instruction) -> None:

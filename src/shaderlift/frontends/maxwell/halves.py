@@ -9,7 +9,7 @@ from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.maxwell.floats import FMZ
 from shaderlift.frontends.maxwell.operands import Handler, source_a, source_b, source_c, with_signs
 from shaderlift.frontends.maxwell.predicates import combined
-from shaderlift.frontends.nvidia.floats import compare_float, has_zero_factor
+from shaderlift.frontends.nvidia.floats import compare_float, fmz_factors
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import ZERO
@@ -45,8 +45,7 @@ def _lane(t: Thread, i: Instruction, operation: i64, lane: i64) -> Value:
     b, mode = t.b, t.float_mode(i.flag(F.FLUSH))
     x, y = _a(t, i, lane), _b(t, i, lane)
     if i.get(F.FLUSH) == FMZ:
-        vanishes = has_zero_factor(b, x, y)
-        x, y = b.select(vanishes, ZERO, x), b.select(vanishes, ZERO, y)
+        x, y = fmz_factors(t, x, y)
     if operation == _FUSED:
         z = _half(t, i, source_c(t, i), i.get(F.C_PART), lane)
         z = b.fneg(z) if i.flag(F.NEG_C) else z

@@ -7,53 +7,20 @@ from mypy_extensions import i64
 from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.maxwell.operands import Handler, source_a
-from shaderlift.frontends.nvidia import memory
+from shaderlift.frontends.nvidia import atomics, memory
 from shaderlift.frontends.nvidia.memory import GLOBAL, LOCAL, SHARED, Address
 from shaderlift.frontends.nvidia.thread import PT, RZ, Thread
 from shaderlift.frontends.nvidia.warp import memory_barrier
-from shaderlift.ir import ops
 from shaderlift.ir.function import Value
-from shaderlift.ir.ops import FALSE, TRUE, ZERO
+from shaderlift.ir.idioms import narrow_part
+from shaderlift.ir.ops import FALSE, ZERO
 
 # In bank 0, under the cuda ABI.
 SHARED_WINDOW: Final = 0
 LOCAL_WINDOW: Final = 4
 
-_LINEAR: Final = 1
-_SEGMENTED_LIMITED: Final = 3
-_LAST_LIMITED_BANK: Final = 13
-
-# An atomic's types, in global memory.
-_U32: Final = 0
-_S32: Final = 1
-_U64: Final = 2
-_F32: Final = 3
-_HALVES: Final = 4
-_S64: Final = 5
-_UNSIGNED_ATOMICS: Final = [
-    ops.ATOMIC_ADD,
-    ops.ATOMIC_UMIN,
-    ops.ATOMIC_UMAX,
-    ops.ATOMIC_INCREMENT,
-    ops.ATOMIC_DECREMENT,
-    ops.ATOMIC_AND,
-    ops.ATOMIC_OR,
-    ops.ATOMIC_XOR,
-    ops.ATOMIC_EXCHANGE,
-]
-_HALF_ATOMICS: Final = [ops.ATOMIC_HALF2_ADD, ops.ATOMIC_HALF2_MIN, ops.ATOMIC_HALF2_MAX]
-
 _QUERY: Final = 0
 _INVALIDATE: Final = 5
-
-
-def _size(i: Instruction) -> i64:
-    code = i.get(F.SIZE)
-    return 1 << (code >> 1) if code < 4 else i64(16) if code == 7 else 1 << (code - 2)
-
-
-def _is_signed(i: Instruction) -> bool:
-    return i.get(F.SIZE) == 1 or i.get(F.SIZE) == 3
 
 
 def _offset(i: Instruction) -> i64:
@@ -71,9 +38,9 @@ def _address(t: Thread, i: Instruction, space: i64, scale: i64 = 1) -> Address:
 
 def _transfer(t: Thread, i: Instruction, at: Address, stores: bool) -> None:
     if stores:
-        memory.store(t, at, _size(i), i.get(F.D))
+        memory.store(t, at, i.get(F.SIZE), i.get(F.D))
     else:
-        memory.load(t, at, _size(i), _is_signed(i), i.get(F.D))
+        memory.load(t, at, i.get(F.SIZE), i.get(F.D))
 
 
 def lift_ldg(t: Thread, i: Instruction) -> None:
@@ -137,61 +104,27 @@ def lift_st(t: Thread, i: Instruction) -> None:
     _generic(t, i, True)
 
 
-def _constant_word(t: Thread, i: Instruction, base: Value, offset: i64) -> Value:
-    b, mode, bank = t.b, i.get(F.MODE), i.get(F.BANK)
-    if mode == 0:
-        return t.constant_at(bank, base, offset)
-    # The high half of the address counts banks: before the offset is added, or for IL after.
-    if mode == _LINEAR:
-        base, offset = b.offset(base, offset), 0
-    chosen = b.offset(b.shr(base, b.const(16)), bank)
-    word = t.constant_in(chosen, b.offset(b.masked(base, 0xFFFF), offset))
-    return b.select(b.ule(chosen, b.const(_LAST_LIMITED_BANK)) if mode == _SEGMENTED_LIMITED else TRUE, word, ZERO)
-
-
 def lift_ldc(t: Thread, i: Instruction) -> None:
-    b, base, offset, size = t.b, source_a(t, i), _offset(i), _size(i)
-    word = _constant_word(t, i, base, offset)
+    b, base, offset, size = t.b, source_a(t, i), _offset(i), memory.bytes_of(i.get(F.SIZE))
+    word = memory.constant_word(t, i.get(F.MODE), i.get(F.BANK), base, offset)
     if size < 4:
-        bit, count = memory.bit_in_word(b, b.offset(base, offset), size), b.const(8 * size)
-        word = b.sbfe(word, bit, count) if _is_signed(i) else b.ubfe(word, bit, count)
+        word = narrow_part(b, word, b.offset(base, offset), size, memory.is_signed(i.get(F.SIZE)))
     elif size == 8:
-        t.set_reg(i.get(F.D) + 1, _constant_word(t, i, base, offset + 4))
+        t.set_reg(i.get(F.D) + 1, memory.constant_word(t, i.get(F.MODE), i.get(F.BANK), base, offset + 4))
     t.set_reg(i.get(F.D), word)
 
 
-def _atomic_kind(t: Thread, operation: i64, number: i64) -> i64:
-    if number == _F32 and operation == 0:
-        return ops.ATOMIC_FADD_FLUSH
-    if number == _HALVES and operation < len(_HALF_ATOMICS):
-        return _HALF_ATOMICS[operation]
-    if number != _F32 and number != _HALVES and operation < len(_UNSIGNED_ATOMICS):
-        kind: i64 = _UNSIGNED_ATOMICS[operation]
-        if (number == _S32 or number == _S64) and (kind == ops.ATOMIC_UMIN or kind == ops.ATOMIC_UMAX):
-            return ops.ATOMIC_SMIN if kind == ops.ATOMIC_UMIN else ops.ATOMIC_SMAX
-        if number == _U32 or (kind != ops.ATOMIC_INCREMENT and kind != ops.ATOMIC_DECREMENT):
-            return kind
-    raise t.refusal("this atomic operation is not defined on this type")
-
-
 def _atomic(t: Thread, i: Instruction, at: Address, number: i64) -> None:
-    register, operand = i.get(F.D), i.get(F.B)
+    register, operand, zero = i.get(F.D), i.get(F.B), i.get(F.ZERO)
     if not i.flag(F.CAS):
-        wide = number == _U64 or number == _S64
-        memory.atomic(t, at, _atomic_kind(t, i.get(F.MODE), number), wide, register, operand)
+        atomics.update(t, at, i.get(F.MODE), number, register, operand)
         return
-    b, wide, zero = t.b, i.flag(F.WIDE), i.get(F.ZERO)
     expected = i64(RZ) if zero == 2 else operand
     new = i64(RZ) if zero == 1 else operand if zero == 2 else operand + 1 + i.get(F.WIDE)
-    if not i.flag(F.STORES_ONLY):
-        memory.atomic(t, at, ops.ATOMIC_COMPARE_EXCHANGE, wide, register, new, expected)
-        return
-    # CAST gives 1 if it stored. The old value passes through the destination, whose neighbour must survive.
-    low, high, neighbour = t.reg(expected), t.reg(expected + 1), t.reg(register + 1)
-    memory.atomic(t, at, ops.ATOMIC_COMPARE_EXCHANGE, wide, register, new, expected)
-    stored = b.and_(b.ieq(t.reg(register), low), b.ieq(t.reg(register + 1), high) if wide else TRUE)
-    t.set_reg(register, b.as_integer(stored))
-    t.set_reg(register + 1, neighbour)
+    if i.flag(F.STORES_ONLY):
+        atomics.compare_and_store(t, at, i.flag(F.WIDE), register, new, expected)
+    else:
+        atomics.compare_and_swap(t, at, i.flag(F.WIDE), register, new, expected)
 
 
 def lift_atom(t: Thread, i: Instruction) -> None:
@@ -201,7 +134,7 @@ def lift_atom(t: Thread, i: Instruction) -> None:
 
 def lift_atoms(t: Thread, i: Instruction) -> None:
     number = i.get(F.TYPE)
-    _atomic(t, i, _address(t, i, SHARED, 4), i64(_S64) if number == 3 else number)
+    _atomic(t, i, _address(t, i, SHARED, 4), i64(atomics.S64) if number == 3 else number)
 
 
 def lift_membar(t: Thread, i: Instruction) -> None:

@@ -4,6 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from shaderlift.errors import TranslationError
 from shaderlift.frontends.nvidia import abi
 from shaderlift.frontends.nvidia.guesses import Lessons
 from shaderlift.frontends.nvidia.handle import POOL, TEXTURE_BITS, TEXTURE_MASK, Handle
@@ -199,6 +200,9 @@ class Descriptors:
 
     def _within(self, index: Value, resource: Resource) -> Value:
         """An index past a host's array may crash its device."""
+        if 0 < resource.array <= self.b.fn.bits(index):
+            cause = f"the handle is number {self.b.fn.imm(index)} of {resource.slot}, past the job's `array_length`"
+            raise TranslationError(cause, self.b.origin)
         return self.b.umin(index, self.b.const(resource.array - 1)) if resource.array else index
 
     def needs_pool(self, handle: Handle) -> bool:

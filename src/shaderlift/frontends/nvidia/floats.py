@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Function, Value
@@ -26,6 +27,8 @@ _EQUAL: Final = 2
 _GREATER: Final = 4
 _ORDERED: Final = 7
 _UNORDERED: Final = 8
+
+_EXPONENT: Final = 0x7F800000
 
 
 def rounding(code: i64) -> i64:
@@ -63,7 +66,7 @@ def is_magnitude(fn: Function, v: Value, depth: i64 = 2) -> bool:
     """Whether `v` is plainly neither below zero nor -0."""
     if fn.op(v) == ops.FMAX and depth:
         return is_magnitude(fn, fn.arg(v, 0), depth - 1) and is_magnitude(fn, fn.arg(v, 1), depth - 1)
-    return fn.op(v) == ops.FABS or 0 <= fn.bits(v) < 0x7F800000
+    return fn.op(v) == ops.FABS or 0 <= fn.bits(v) < _EXPONENT
 
 
 def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, mode: i64) -> Value:
@@ -73,7 +76,7 @@ def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, m
         x, y = y, x
     if y == ZERO and not minimum:
         return b.fabs(result)
-    if mode & ops.LOOSE or (fn.bits(y) >= 0 and fn.bits(y) & 0x7F800000 != 0):
+    if mode & ops.LOOSE or (fn.bits(y) >= 0 and fn.bits(y) & _EXPONENT != 0):
         return result
     if is_magnitude(fn, x) and is_magnitude(fn, y):
         return result
@@ -87,9 +90,44 @@ def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, m
     )
 
 
-def has_zero_factor(b: Builder, x: Value, y: Value) -> Value:
+def has_zero_factor(t: Thread, x: Value, y: Value) -> Value:
     """Where FMZ makes a product +0, even of infinity or NaN."""
-    return b.or_(b.fcompare(ops.FEQ, x, ZERO, FLUSH), b.fcompare(ops.FEQ, y, ZERO, FLUSH))
+    b = t.b
+    if t.job.float_controls and t.job.target != "glsl":
+        return b.or_(b.fcompare(ops.FEQ, x, ZERO, FLUSH), b.fcompare(ops.FEQ, y, ZERO, FLUSH))
+    # A driver that need not keep the sign of a zero takes `x == 0 ? 0 : x` for `x`.
+    return b.ieq(b.umin(b.masked(x, _EXPONENT), b.masked(y, _EXPONENT)), ZERO)
+
+
+def fmz_factors(t: Thread, x: Value, y: Value) -> tuple[Value, Value]:
+    """Both +0 if either is zero."""
+    vanishes = has_zero_factor(t, x, y)
+    return t.b.select(vanishes, ZERO, x), t.b.select(vanishes, ZERO, y)
+
+
+def fused(t: Thread, x: Value, y: Value, z: Value, mode: i64, fmz: bool) -> Value:
+    """FFMA, whose product may be the one that completes an interpolation."""
+    if t.stage.passes_w:
+        interpolated = t.stage.cancel_w(x, y)
+        if interpolated >= 0:
+            return t.b.fadd(interpolated, z, mode)
+    if fmz:
+        x, y = fmz_factors(t, x, y)
+    return t.b.ffma(x, y, z, mode)
+
+
+def product(t: Thread, x: Value, y: Value, exponent: i64, mode: i64, fmz: bool) -> Value:
+    """FMUL, likewise. The scale comes in the order in which no step overflows unless the result does."""
+    b = t.b
+    if exponent:
+        scale = b.const((127 + exponent) << 23)
+        v = b.fmul(b.fmul(x, scale, mode), y, mode) if exponent < 0 else b.fmul(b.fmul(x, y, mode), scale, mode)
+    else:
+        v = t.stage.cancel_w(x, y) if t.stage.passes_w else i64(-1)
+        if v >= 0:
+            return v
+        v = b.fmul(x, y, mode)
+    return b.select(has_zero_factor(t, x, y), ZERO, v) if fmz else v
 
 
 def mufu(b: Builder, function: i64, x: Value, loose: i64 = 0) -> Value:

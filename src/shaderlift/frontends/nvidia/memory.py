@@ -1,13 +1,14 @@
-"""Loads, stores and atomics in global, shared, local and generic memory."""
+"""Loads and stores in global, shared, local, generic and constant memory."""
 
 from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from shaderlift.frontends.nvidia.thread import RZ, Thread
+from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
+from shaderlift.ir.idioms import bit_in_word, narrow_part, store_narrow
 from shaderlift.ir.ops import NONE, ZERO
 from shaderlift.ir.resources import Resource
 
@@ -16,6 +17,11 @@ SHARED: Final = 1
 LOCAL: Final = 2
 
 WINDOW_OFFSET_BITS: Final = 0xFFFFFF
+
+# LDC's modes.
+_LINEAR: Final = 1
+_SEGMENTED_LIMITED: Final = 3
+_LAST_LIMITED_BANK: Final = 13
 
 
 @final
@@ -31,23 +37,27 @@ class Address:
         self.detail: i64 = ops.VOLATILE if volatile else i64(0)
 
 
-def _array(t: Thread, at: Address) -> Resource:
+def array_of(t: Thread, at: Address) -> Resource:
     return t.arrays.shared() if at.space == SHARED else t.arrays.local()
 
 
-def _first_word(t: Thread, at: Address, size: i64, stores: bool = False) -> Value:
+def first_word(t: Thread, at: Address, size: i64, stores: bool = False) -> Value:
     address = t.b.offset(at.low, at.offset)
     return t.arrays.shared_word(address, size) if at.space == SHARED else t.arrays.local_word(address, size, stores)
 
 
-def bit_in_word(b: Builder, address: Value, size: i64) -> Value:
-    """Where an aligned byte or short starts in its word."""
-    return b.shl(b.masked(address, 4 - size), b.const(3))
+def bytes_of(code: i64) -> i64:
+    """The size field counts U8, S8, U16, S16, 32, 64, 128, and 128 again."""
+    return 1 << (code >> 1 if code < 4 else min(code, 6) - 2)
 
 
-def load(t: Thread, at: Address, size: i64, signed: bool, register: i64) -> None:
-    """Read `size` bytes, 1 to 16, into registers from this one on. The guard must already be a branch."""
-    b = t.b
+def is_signed(code: i64) -> bool:
+    return code == 1 or code == 3
+
+
+def load(t: Thread, at: Address, size_code: i64, register: i64) -> None:
+    """Read into registers from this one on. The guard must already be a branch."""
+    b, size, signed = t.b, bytes_of(size_code), is_signed(size_code)
     if at.space == GLOBAL:
         if size < 4:
             v = b.global_load(at.low, at.high, at.offset, size | at.detail)
@@ -55,53 +65,43 @@ def load(t: Thread, at: Address, size: i64, signed: bool, register: i64) -> None
         for index in range(size >> 2):
             t.set_reg(register + index, b.global_load(at.low, at.high, at.offset + 4 * index, 4 | at.detail))
         return
-    memory, word = _array(t, at), _first_word(t, at, size)
+    memory, word = array_of(t, at), first_word(t, at, size)
     if size < 4:
-        v, bit = b.load(memory, word, NONE, at.detail), bit_in_word(b, b.offset(at.low, at.offset), size)
-        t.set_reg(register, b.sbfe(v, bit, b.const(8 * size)) if signed else b.ubfe(v, bit, b.const(8 * size)))
+        v = b.load(memory, word, NONE, at.detail)
+        t.set_reg(register, narrow_part(b, v, b.offset(at.low, at.offset), size, signed))
     for index in range(size >> 2):
         t.set_reg(register + index, b.load(memory, b.offset(word, index), NONE, at.detail))
 
 
-def store(t: Thread, at: Address, size: i64, register: i64) -> None:
-    """Write `size` bytes from the registers from this one on. The guard must already be a branch."""
-    b = t.b
+def store(t: Thread, at: Address, size_code: i64, register: i64) -> None:
+    """Write the registers from this one on. The guard must already be a branch."""
+    b, size = t.b, bytes_of(size_code)
     if at.space == GLOBAL:
         if size < 4:
             b.global_store(at.low, at.high, at.offset, t.reg(register), size | at.detail)
         for index in range(size >> 2):
             b.global_store(at.low, at.high, at.offset + 4 * index, t.reg(register + index), 4 | at.detail)
         return
-    memory, word = _array(t, at), _first_word(t, at, size, True)
-    if size < 4:
+    memory, word = array_of(t, at), first_word(t, at, size, True)
+    if size < 4 and at.space == LOCAL:
         bit = bit_in_word(b, b.offset(at.low, at.offset), size)
-        if at.space == LOCAL:
-            b.store(memory, word, b.bfi(b.load(memory, word), t.reg(register), bit, b.const(8 * size)))
-        else:
-            mask = b.const((1 << 8 * size) - 1)
-            b.store_bits(memory, word, b.shl(b.iand(t.reg(register), mask), bit), b.shl(mask, bit))
+        b.store(memory, word, b.bfi(b.load(memory, word), t.reg(register), bit, b.const(8 * size)))
+    elif size < 4:
+        store_narrow(b, memory, word, b.offset(at.low, at.offset), size, t.reg(register))
     for index in range(size >> 2):
         b.store(memory, b.offset(word, index), t.reg(register + index), NONE, at.detail)
 
 
-def atomic(t: Thread, at: Address, kind: i64, wide: bool, register: i64, operand: i64, expected: i64 = RZ) -> None:
-    """Apply one of the IR's atomics in global or shared memory. `register` gets the old value."""
+def constant_word(t: Thread, mode: i64, bank: i64, base: Value, offset: i64) -> Value:
+    """LDC. With a mode, the high half of the address counts banks: before the offset is added, or for IL after."""
     b = t.b
-    compares = kind == ops.ATOMIC_COMPARE_EXCHANGE
-    v, wanted = t.reg(operand), t.reg(expected) if compares else NONE
-    if not wide:
-        if at.space == GLOBAL:
-            t.set_reg(register, b.global_atomic(kind, at.low, at.high, at.offset, v, wanted))
-        else:
-            t.set_reg(register, b.atomic(kind, _array(t, at), _first_word(t, at, 4, True), v, wanted))
-        return
-    high, wanted_high = t.reg(operand + 1), t.reg(expected + 1) if compares else NONE
-    if at.space == GLOBAL:
-        old = b.global_atomic64(kind, at.low, at.high, at.offset, v, high, wanted, wanted_high)
-    else:
-        old = b.atomic64(kind, _array(t, at), _first_word(t, at, 8, True), v, high, wanted, wanted_high)
-    t.set_reg(register, b.extract(old, 0))
-    t.set_reg(register + 1, b.extract(old, 1))
+    if mode == 0:
+        return t.constant_at(bank, base, offset)
+    if mode == _LINEAR:
+        base, offset = b.offset(base, offset), 0
+    chosen = b.offset(b.shr(base, b.const(16)), bank)
+    word = t.constant_in(chosen, b.offset(b.masked(base, 0xFFFF), offset))
+    return b.select(b.ule(chosen, b.const(_LAST_LIMITED_BANK)), word, ZERO) if mode == _SEGMENTED_LIMITED else word
 
 
 def in_window(b: Builder, low: Value, high: Value, base_low: Value, base_high: Value = ZERO) -> Value:

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from shaderlift.frontends.nvidia import texels
+from shaderlift.frontends.nvidia import atomics, texels
 from shaderlift.frontends.nvidia.descriptors import COHERENT, LAYERED, UNKNOWN_FORMAT, axes_of
 from shaderlift.frontends.nvidia.handle import Handle
 from shaderlift.frontends.nvidia.handles import bound_handle, traced_handles
@@ -33,30 +33,9 @@ _FORMATS: Final = (
 )
 _BYTES_LOG2: Final = (0, 0, 1, 1, 2, 3, 4, 4)
 
-# The type of an atomic, likewise.
-_UNSIGNED: Final = 0
-_SIGNED: Final = 1
-_FLOAT: Final = 3
-_HALVES: Final = 4
+# Beside those in `atomics.py`: the type that takes its sign from the image, and the operation with its own opcode.
 BY_FORMAT: Final = 6
-
-# Its operation, likewise, and then the one that has its own opcode.
-_ADD: Final = 0
-_MIN: Final = 1
-_MAX: Final = 2
-COMPARE_AND_SWAP: Final = 9
-_INTEGER_ATOMICS: Final = [
-    ops.ATOMIC_ADD,
-    ops.ATOMIC_UMIN,
-    ops.ATOMIC_UMAX,
-    ops.ATOMIC_INCREMENT,
-    ops.ATOMIC_DECREMENT,
-    ops.ATOMIC_AND,
-    ops.ATOMIC_OR,
-    ops.ATOMIC_XOR,
-    ops.ATOMIC_EXCHANGE,
-    ops.ATOMIC_COMPARE_EXCHANGE,
-]
+COMPARE_AND_SWAP: Final = -1
 
 
 @final
@@ -161,7 +140,7 @@ def store(t: Thread, surface: Surface, register: i64) -> None:
 def atomic(t: Thread, surface: Surface, operation: i64, kind: i64, operand: i64, register: i64 = RZ) -> None:
     """`operand` is a register; a compare-and-swap has what it expects there, and the new value in the next."""
     b = t.b
-    if kind not in (_UNSIGNED, _SIGNED, _FLOAT, _HALVES, BY_FORMAT):
+    if kind not in (atomics.U32, atomics.S32, atomics.F32, atomics.HALVES, BY_FORMAT):
         raise t.refusal("64-bit atomics on images are not supported")
     if surface.fault != PT:
         raise t.refusal("a host's atomic does not say whether the texel was resident")
@@ -171,7 +150,7 @@ def atomic(t: Thread, surface: Surface, operation: i64, kind: i64, operand: i64,
     v = t.reg(operand + 1 if swaps else operand)
     old = b.temporary(ZERO)
     for handle in _handles(t, surface):
-        form = "R32Sint" if kind == _SIGNED else "R32Uint"
+        form = "R32Sint" if kind == atomics.S32 else "R32Uint"
         if kind == BY_FORMAT:
             form = t.stage.descriptors.atomic_format(handle)
         at = _Texel(t, surface, handle, form, True)
@@ -183,12 +162,10 @@ def atomic(t: Thread, surface: Surface, operation: i64, kind: i64, operand: i64,
 
 
 def _atomic_code(t: Thread, operation: i64, kind: i64, signed: bool) -> i64:
-    if kind == _FLOAT and operation == _ADD:
-        return ops.ATOMIC_FADD_FLUSH
-    if kind == _HALVES and operation <= _MAX:
-        return ops.ATOMIC_HALF2_ADD + operation
-    if kind in (_FLOAT, _HALVES) or operation > COMPARE_AND_SWAP:
-        raise t.refusal("this atomic does not exist for this type")
-    if signed and operation in (_MIN, _MAX):
-        return ops.ATOMIC_SMIN if operation == _MIN else ops.ATOMIC_SMAX
-    return _INTEGER_ATOMICS[operation]
+    if operation == COMPARE_AND_SWAP:
+        return ops.ATOMIC_COMPARE_EXCHANGE
+    if kind == atomics.F32 or kind == atomics.HALVES:
+        return atomics.atomic_kind(t, operation, kind)
+    # Only the order of two texels depends on their sign.
+    code = atomics.atomic_kind(t, operation, atomics.U32)
+    return atomics.atomic_kind(t, operation, atomics.S32) if signed and code <= ops.ATOMIC_UMAX else code

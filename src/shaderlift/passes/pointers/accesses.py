@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Function, Value
+from shaderlift.ir.idioms import narrow_part, store_narrow
 from shaderlift.ir.ops import NONE, ZERO
 from shaderlift.ir.resources import Resource
 from shaderlift.ir.rewrite import Rewriter
@@ -155,13 +156,9 @@ class Accesses:
         word = b.offset(b.sar(byte, b.const(2)), displacement >> 2)
         if size == 4:
             return self._access_word(v, buffer, word, element)
-        shift = b.shl(b.masked(byte, 4 - size), b.const(3))
         if old.op(v) == ops.GLOBAL_LOAD:
-            return b.ubfe(self._access_word(v, buffer, word, element), shift, b.const(8 * size))
-        mask: i64 = 0xFF if size == 1 else 0xFFFF
-        b.store_bits(
-            buffer, word, b.shl(b.masked(self._operand(v, 2), mask), shift), b.shl(b.const(mask), shift), element
-        )
+            return narrow_part(b, self._access_word(v, buffer, word, element), byte, size, False)
+        store_narrow(b, buffer, word, byte, size, self._operand(v, 2), element)
         return NONE
 
     def _access_word(self, v: Value, buffer: Resource, word: Value, element: Value = NONE) -> Value:
