@@ -2,11 +2,15 @@
 
 import argparse
 import json
+import os
 import re
 import sys
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from random_programs.check import GUESTS, compiled, expected, inputs_of, level_of
+from random_programs.check import GUESTS, compiled, expected, level_of, wave_of
 from random_programs.compilers import CompileError
 from random_programs.generate import program
 from random_programs.shrink import shrink
@@ -24,6 +28,20 @@ def _smallest(tree, seed, guest, found, worker):
     return shrink(tree, still_fails)
 
 
+def _failing_guests(seed, arguments, worker):
+    tree = program(seed, arguments.size)
+    wanted = expected(tree.source(), seed)
+    for guest in arguments.guest or GUESTS:
+        if found := worker.problem(tree.source(), seed, guest, wanted):
+            print(f"seed {seed} {guest} wave{wave_of(seed, guest)} -O{level_of(seed, guest)} {found}", flush=True)
+            if arguments.keep:
+                source = (_smallest(tree, seed, guest, found, worker) if arguments.shrink else tree).source()
+                arguments.keep.mkdir(parents=True, exist_ok=True)
+                (arguments.keep / f"{seed}-{guest}.cpp").write_text(re.sub(r"\n+", "\n", source))
+                (arguments.keep / f"{seed}-{guest}.elf").write_bytes(compiled(source, seed, guest)[0]["code"])
+            yield guest
+
+
 def main():
     parser = argparse.ArgumentParser("python -m random_programs", description=__doc__)
     parser.add_argument("count", type=int)
@@ -34,27 +52,25 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="FIELD=JSON")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write the source and code of each failure here")
     parser.add_argument("--shrink", action="store_true", help="make each failure small first")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="programs at a time")
+    parser.add_argument("--seconds", type=int, default=120, help="after which a program counts as hung")
     arguments = parser.parse_args()
     fields = {name: json.loads(value) for name, _, value in (each.partition("=") for each in arguments.set)}
-    worker = Worker({"on": arguments.on, **fields})
-    failures = dict.fromkeys(arguments.guest or GUESTS, 0)
-    for seed in range(arguments.first, arguments.first + arguments.count):
-        tree = program(seed, arguments.size)
-        wanted = expected(tree.source(), seed)
-        for guest in failures:
-            if found := worker.problem(tree.source(), seed, guest, wanted):
-                failures[guest] += 1
-                print(f"seed {seed} {guest} -O{level_of(seed, guest)} {found}", flush=True)
-                if arguments.keep:
-                    source = (_smallest(tree, seed, guest, found, worker) if arguments.shrink else tree).source()
-                    job, _ = compiled(source, guest, level_of(seed, guest), inputs_of(seed)[-1])
-                    arguments.keep.mkdir(parents=True, exist_ok=True)
-                    (arguments.keep / f"{seed}-{guest}.cpp").write_text(re.sub(r"\n+", "\n", source))
-                    (arguments.keep / f"{seed}-{guest}.elf").write_bytes(job["code"])
-    print(
-        ", ".join(f"{guest}: {arguments.count - failed} passed, {failed} failed" for guest, failed in failures.items())
-    )
-    return any(failures.values())
+    own = threading.local()
+
+    def start_worker():
+        own.worker = Worker({"on": arguments.on, **fields}, arguments.seconds)
+
+    seeds, failures = range(arguments.first, arguments.first + arguments.count), Counter()
+    with ThreadPoolExecutor(arguments.jobs, initializer=start_worker) as pool:
+        outcomes = pool.map(lambda seed: list(_failing_guests(seed, arguments, own.worker)), seeds)
+        for done, guests in enumerate(outcomes, 1):
+            failures.update(guests)
+            if done % 100 == 0 and done < len(seeds):
+                print(f"{done} of {len(seeds)} seeds done", file=sys.stderr)
+    for guest in arguments.guest or GUESTS:
+        print(f"{guest}: {len(seeds) - failures[guest]} passed, {failures[guest]} failed")
+    return bool(failures)
 
 
 if __name__ == "__main__":

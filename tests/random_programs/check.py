@@ -10,7 +10,7 @@ from shaderlift.frontends.elf import Elf
 from shaderlift.frontends.nvidia.cubin import Cubin
 from support.running import dispatch
 
-GUESTS = ("maxwell", "ampere", "rdna2-32", "rdna2-64")
+GUESTS = ("maxwell", "ampere", "rdna2")
 THREADS, GROUPS, INPUT_WORDS, RESULTS, TOTALS = 64, 2, 256, 16, 8
 # The inputs lie astride a 4 GiB line, so that a lost carry shows.
 INPUTS = 0x11_FFFF_FF00
@@ -19,8 +19,12 @@ _EDGES = [0, 1, 2, 0x7F, 0x80, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
 
 
 def level_of(seed, guest):
-    levels = "23s1" if guest.startswith("rdna2") else "33210"
+    levels = "23s1" if guest == "rdna2" else "33210"
     return levels[seed % len(levels)]
+
+
+def wave_of(seed, guest):
+    return 64 if guest == "rdna2" and seed & 4 else 32
 
 
 def inputs_of(seed):
@@ -30,8 +34,8 @@ def inputs_of(seed):
     return np.where(rng.random(len(words)) < 0.15, rng.choice(_EDGES, len(words)), words).astype(np.uint32)
 
 
-def _nvidia(source, guest, level, arguments):
-    code = compilers.cubin(source, 86 if guest == "ampere" else 53, level)
+def _nvidia(source, seed, guest, arguments):
+    code = compilers.cubin(source, 86 if guest == "ampere" else 53, level_of(seed, guest))
     cubin = Cubin(code, "")
     if guest == "ampere":
         bank = struct.pack("<6I2QI", THREADS, 1, 1, GROUPS, 1, 1, 0x7F00_0100_0000, 0x7F00_0200_0000, cubin.stack_bytes)
@@ -41,8 +45,8 @@ def _nvidia(source, guest, level, arguments):
     return {"code": code, "local": [THREADS, 1, 1]}, buffers | {"c3": cubin.source_constants or 16}
 
 
-def _amd(source, guest, level, arguments):
-    code = compilers.code_object(source, int(guest[-2:]), level)
+def _amd(source, seed, guest, arguments):
+    code = compilers.code_object(source, wave_of(seed, guest), level_of(seed, guest))
     elf = Elf(code)
     symbol = next(symbol for symbol in elf.symbols() if symbol.name == "kernel.kd")
     section = elf.sections[symbol.section]
@@ -55,22 +59,21 @@ def _amd(source, guest, level, arguments):
     return {"code": code, "local": [THREADS, 1, 1], "user_data": user_data}, buffers
 
 
-def compiled(source, guest, level, n):
+def compiled(source, seed, guest):
     """The job, and the buffers that hold its arguments."""
-    arguments = struct.pack("<4QI", INPUTS, INPUTS + 2 * INPUT_WORDS, OUTPUTS, SUMS, n)
-    job, buffers = (_amd if guest.startswith("rdna2") else _nvidia)(source, guest, level, arguments)
-    return {"isa": guest.partition("-")[0], "stage": "cs", **job}, buffers
+    arguments = struct.pack("<4QI", INPUTS, INPUTS + 2 * INPUT_WORDS, OUTPUTS, SUMS, inputs_of(seed)[-1])
+    job, buffers = (_amd if guest == "rdna2" else _nvidia)(compilers.PRELUDE + source, seed, guest, arguments)
+    return {"isa": guest, "stage": "cs", **job}, buffers
 
 
 def expected(source, seed):
-    return np.frombuffer(compilers.on_cpu(source, inputs_of(seed).tobytes()), np.uint32)
+    return np.frombuffer(compilers.on_cpu(compilers.PRELUDE + source, inputs_of(seed).tobytes()), np.uint32)
 
 
 def problem(source, seed, guest, wanted, **options):
     """What is wrong with the guest's results, as `kind: detail`, or None."""
-    inputs = inputs_of(seed)
-    job, buffers = compiled(source, guest, level_of(seed, guest), inputs[-1])
-    buffers |= {INPUTS: inputs[:-1], OUTPUTS: 4 * GROUPS * THREADS * RESULTS, SUMS: 4 * TOTALS}
+    job, buffers = compiled(source, seed, guest)
+    buffers |= {INPUTS: inputs_of(seed)[:-1], OUTPUTS: 4 * GROUPS * THREADS * RESULTS, SUMS: 4 * TOTALS}
     try:
         results = dispatch(job, buffers, (GROUPS, 1, 1), **options)
     except TranslationError as error:

@@ -1,17 +1,21 @@
 """The real compilers: NVRTC and ptxas, clang for AMD, and the system's for the CPU."""
 
 import ctypes
+import os
 import subprocess
 import tempfile
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from joblib import Memory
+
 from rdna2.llvm import tool
 from support.nvidia import ptxas
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "prelude.h").read_text("utf-8")
+_remembered = Memory(os.environ.get("RANDOM_PROGRAMS_CACHE"), verbose=0).cache
 
 
 class CompileError(Exception):
@@ -40,9 +44,10 @@ def _text(nvrtc, what, program):
     return buffer.value.decode()
 
 
+@_remembered
 def cubin(source, chip, level):
     nvrtc, program = _nvrtc(), ctypes.c_void_p()
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), (PRELUDE + source).encode(), b"program.cu", 0, None, None)
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"program.cu", 0, None, None)
     options = [f"-arch=compute_{chip}".encode(), b"-fmad=false", b"-std=c++17", b"-w"]
     try:
         if nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options)):
@@ -52,18 +57,31 @@ def cubin(source, chip, level):
         nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
 
 
+@_remembered
 def code_object(source, wave, level):
-    device = ["-x", "hip", "--offload-device-only", "--no-gpu-bundle-output", "-nogpulib", "-nogpuinc"]
-    chip = [
-        "--offload-arch=gfx1030",
-        "-mcode-object-version=4",
-        f"-DWAVE={wave}",
-        *["-mwavefrontsize64"] * (wave == 64),
-    ]
+    hip = ["-x", "hip", "--offload-device-only", "-nogpulib", "-nogpuinc", "--offload-arch=gfx1030", f"-DWAVE={wave}"]
+    chip = [f"-O{level}", "-mcode-object-version=4", *["-mwavefrontsize64"] * (wave == 64), "-ffp-contract=off", "-w"]
+    text = ["-fno-strict-aliasing", "-emit-llvm", "-S", "-o", "-", "-"]
+    optimised = _run(tool("clang"), *hip, *chip, *text, data=source.encode())
+    # LLVM 22 miscompiles loops that share a header, as its own repair of a goto into a loop leaves them: a comparison
+    # in the inner one clears the bits of lanes that have left. So each loop gets one latch first.
+    tidied = _run(tool("opt"), "-passes=lower-switch,fix-irreducible,loop-simplify", data=optimised)
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "program.co")
-        flags = [f"-O{level}", "-ffp-contract=off", "-fno-strict-aliasing", "-w", "-o", output, "-"]
-        _run(tool("clang"), *device, *chip, *flags, data=(PRELUDE + source).encode())
+        target = ["-x", "ir", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib"]
+        _run(
+            tool("clang"),
+            *target,
+            *chip,
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-mllvm",
+            "-disable-cgp",
+            "-o",
+            output,
+            "-",
+            data=tidied,
+        )
         return output.read_bytes()
 
 
@@ -74,9 +92,10 @@ def _scheduler():
     return folder
 
 
+@_remembered
 def on_cpu(source, inputs):
     """The bytes of `out` and then `totals`."""
-    folder = Path(_scheduler().name)
-    flags = ["-w", "-ffp-contract=off", "-o", folder / "program", folder / "cpu.o", "-x", "c++", "-"]
-    _run("c++", *flags, data=(PRELUDE + source).encode())
-    return _run(folder / "program", data=inputs)
+    with tempfile.TemporaryDirectory() as folder:
+        program, scheduler = Path(folder, "program"), Path(_scheduler().name, "cpu.o")
+        _run("c++", "-w", "-ffp-contract=off", "-o", program, scheduler, "-x", "c++", "-", data=source.encode())
+        return _run(program, data=inputs)

@@ -21,6 +21,7 @@ class Node(NamedTuple):
 VARIABLES = {"u32": ["a", "b", "c", "d", "e"], "u64": ["p", "q"], "f32": ["x", "y"], "f64": ["z"]}
 _TYPES = {"u": "u32", "l": "u64", "f": "f32", "d": "f64", "b": "bool"}
 # `@u` is any u32, `@l` a u64, `@f` a float, `@d` a double and `@b` a condition. `#` is a number from 1 to 31.
+# No bare `(f32)@u`: for sm_53, ptxas 12.2 converts a sign-extended byte as signed even where the PTX says unsigned.
 _EXPRESSIONS = {
     "u32": [
         *["(@u + @u)", "(@u - @u)", "(@u * @u)", "(@u ^ @u)", "(@b ? @u : @u)", "in[@u & 255]"] * 3,
@@ -34,20 +35,33 @@ _EXPRESSIONS = {
         *["(u32)((const s8*)in)[@u & 1023]", "(u32)((const u16*)in)[@u & 511]", "middle[(s32)(@u & 127) - 90]"],
         *["(@b ? in : middle)[@u & 63]", "own[@u & 7]", "(u32)((u8*)own)[@u & 31]", "slots[@u & 3]", "*cursor"],
         *["(u32)((s16*)slots)[@u & 7]", "in[n & 255]", "(n * # + GROUP)", "(u32)((u64)@u * @u >> 32)"],
+        *["reversed(@u)", "trailing(@u)", "swapped(@u)", "magnitude(@u)", "capped_sum(@u, @u)", "table[@u & 7]"],
+        *["distance<u32>(@u, @u)", "blended(@u, @u, @u)", "blended(0xffu << #, @u << #, @u)", "(@u << 16 | (u16)@u)"],
+        *["((@u & 0xffffff) * (@u >> 8))", "(u32)((s64)(s32)@u * (s32)@u >> 32)", "(u32)((s32)(@u << #) >> #)"],
+        *["(u32)lesser<s16>(@u, @u)", "(u32)greater<u8>(@u, @u)", "(u32)quotient<u16>(@u, @u)", "(u32)(u16)(@u * @u)"],
+        *["(u32)lesser<s32>(greater<s32>(@u, -#), # * 9)", "natural(@f)", "natural(@d)"],
     ],
     "u64": [
         *["(@l + @l)", "(@l - @l)", "(@l * @l)", "(@l ^ @l)", "(@b ? @l : @l)", "(@l + @l + @l)", "((@l << #) + @l)"],
         *["(@l << (@u & 63))", "(@l >> (@u & 63))", "(u64)((s64)@l >> (@u & 63))", "(@l >> #)", "(0ull - @l)"],
         *["(u64)@u", "(u64)(s32)@u", "((u64)@u * @u + @l)", "(u64)((s64)(s32)@u * (s32)@u)", "((u64)@u << 32 | @u)"],
         *["lesser<u64>(@l, @l)", "(u64)greater<s64>(@l, @l)", "((const u64*)in)[@u & 127]", "(u64)settled(@d)"],
-        "(@l / #u)",
+        *["(@l / #u)", "quotient<u64>(@l, @l)", "(u64)modulo<s64>(@l, (s32)@u)", "(@l - @b)", "(@l << # | @l >> 40)"],
+        *["(u64)long_whole(@f)", "(u64)long_whole(@d)", "distance<u64>(@l, @l)"],
     ],
     "f32": [
         *["(@f + @f)", "(@f - @f)", "(@f * @f)", "fmaf(@f, @f, @f)", "(@b ? @f : @f)", "(-@f)", "fabsf(@f)"] * 2,
-        *["(f32)(s32)@u", "(f32)@u", "((f32)(s16)@u * 0.37f)", "(f32)(u8)@u", "(f32)@d", "(f32)(s64)@l"],
+        *["(f32)(s32)@u", "(f32)(@u + n)", "((f32)(s16)@u * 0.37f)", "(f32)(u8)@u", "(f32)@d", "(f32)(s64)@l"],
         *["lesser(@f, @f)", "floorf(@f)", "rintf(@f)", "(@f / @f)", "sqrtf(@f)"],
+        *["ceilf(@f)", "truncf(@f)", "(@f * 2.0f)", "copysignf(@f, (s32)@u)", "(f32)@l", "greater(@f, @f)"],
+        # Adding 0 hides which zero is the lesser.
+        *["(fminf(@f, @f) + 0.0f)", "(fminf(fmaxf(@f, 0.0f), 1.0f) + 0.0f)", "widened(narrowed(@f))"],
+        *["widened(half_sum(narrowed(@f), narrowed(@f)))", "widened(half_product(@u & 0xbfff, narrowed(@f)))"],
     ],
-    "f64": ["(@d + @d)", "(@d * @d)", "fma(@d, @d, -@d)", "(f64)@f", "(f64)(s32)@u", "(f64)@l", "(@b ? @d : @d)"],
+    "f64": [
+        *["(@d + @d)", "(@d * @d)", "fma(@d, @d, -@d)", "(f64)@f", "(f64)(s32)@u", "(f64)@l", "(@b ? @d : @d)"],
+        *["(@d / @d)", "sqrt(@d)", "floor(@d)", "fabs(@d)", "lesser(@d, @d)", "(f64)(s64)@l"],
+    ],
     "bool": [
         *["((@u & #) != 0)", "((@u >> # & 1) != 0)", "(@u < @u)", "((s32)@u >= (s32)@u)", "(@u % 3 == 0)"] * 2,
         *[
@@ -60,6 +74,7 @@ _EXPRESSIONS = {
             "((@l & 3) == (@l & 3))",
         ],
         *["(@f < @f)", "(!(@f >= @f))", "(@f != @f)", "(@d <= @d)", "((n >> # & 1) != 0)", "(THREAD < 2 * #)"],
+        *["((s16)@u < (s16)@u)", "((u8)@u == (u8)@u)", "(@l == @l)", "(fabsf(@f) > 1e30f)"],
     ],
 }
 _CONSTANTS = {
@@ -78,6 +93,8 @@ _EFFECTS = [
         "{ u32 at = @u & 3, v = @u; b = atomic_swap(slots + at, v); }",
         "{ u32 v = @u; c += atomic_add(results + 4, v); }",
     ],
+    *["atomic_add((u64*)totals + 2, @l);", "atomic_and(slots + 1, @u);", "((u64*)slots)[@u & 1] = @l;"],
+    "{ u32 at = @u & 3, old = @b ? slots[at] : 0, v = @u; d ^= atomic_replace(slots + at, old, v); }",
     *["cursor = (@b ? in : middle) + (@u & 63);", "if (cursor < in + 200) cursor += #;"],
     "{ u32x4 v = ((const u32x4*)in)[@u & 63]; a += v.x; b ^= v.y; c -= v.z; d += v.w; }",
 ]

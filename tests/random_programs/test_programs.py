@@ -30,4 +30,4 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 def test_a_counter_that_starts_at_minus_one_makes_all_its_trips(before):
     """clang counts this loop from `(e & 3) - 1`, which Mesa 26.2 unrolls once too few if it may."""
     source = kernel_around(before + "for (i0 = e & 3; i0 < 4; i0++) if (d & 2) e += 28;")
-    assert problem(source, 3, "rdna2-32", expected(source, 3)) is None
+    assert problem(source, 3, "rdna2", expected(source, 3)) is None

@@ -5,8 +5,6 @@ import multiprocessing
 from random_programs.check import problem
 from random_programs.compilers import CompileError
 
-SECONDS = 180
-
 
 def _serve(connection):
     while True:
@@ -23,8 +21,9 @@ def _serve(connection):
 
 
 class Worker:
-    def __init__(self, options):
+    def __init__(self, options, seconds):
         self.options = options
+        self.seconds = seconds
         self._start()
 
     def _start(self):
@@ -32,16 +31,17 @@ class Worker:
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
         self.process.start()
+        theirs.close()
 
     def problem(self, *arguments):
         self.connection.send((arguments, self.options))
         try:
-            if self.connection.poll(SECONDS):
+            if self.connection.poll(self.seconds):
                 found = self.connection.recv()
                 if isinstance(found, CompileError):
                     raise found
                 return found
-            found = f"hung: no result in {SECONDS} s"
+            found = f"hung: no result in {self.seconds} s"
         except EOFError:
             found = "crashed: the process died"
         self.process.kill()
