@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rdna2.llvm import tool
+from rdna2.programs import lifted_ops
 from rdna2.state import COVERING, DATA, TABLE, buffer, image, pixel, pointer, sampler, shade, texture, words
 from shaderlift.frontends.elf import Elf
 
@@ -165,3 +166,13 @@ def check(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_pixel_shader(seed):
     check(seed)
+
+
+@pytest.mark.parametrize("seed", [116, 144])
+def test_weights_that_linger_through_a_loop_need_no_barycentrics(seed):
+    check(seed)
+
+
+@pytest.mark.parametrize("seed", [53, 118])
+def test_a_load_from_one_address_under_a_mask_is_the_same_in_every_lane(seed):
+    assert not {"vote_any", "shuffle"} & set(lifted_ops(check(seed)))

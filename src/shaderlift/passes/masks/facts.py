@@ -42,7 +42,10 @@ _LONGEST_CHAIN: Final[i64] = 64
 
 @final
 class Placeholders:
-    """What the pass must know of a front end's GUEST ops. Sets have a bit for each detail."""
+    """What the pass must know of a front end's GUEST ops. Sets have a bit for each detail.
+
+    A boolean operand only says which lanes keep the result.
+    """
 
     def __init__(self, uniform: i64 = 0, sampling: i64 = 0, lod: i64 = 0, gradient: i64 = 0) -> None:
         self.uniform: Final = uniform  # These are the same in lanes whose operands are.

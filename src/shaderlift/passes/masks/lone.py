@@ -93,7 +93,8 @@ class Lone:
         kind, invalid = UNIFORM, NEVER
         for position in range(fn.count(v)):
             operand = fn.arg(v, position)
-            kind &= facts.kinds[operand]
+            is_mask = ops.GUEST_VALUE <= op <= ops.GUEST_READ and fn.type(operand) == BOOL
+            kind &= facts.kinds[operand] | (AGREED if is_mask else i64(0))
             if facts.truths[operand] != NEVER:
                 invalid = self.logic.or_(invalid, self.invalid(operand))
         if op >= ops.LOAD_UNIFORM or op <= ops.GUEST_EFFECT:

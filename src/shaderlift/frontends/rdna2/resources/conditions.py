@@ -12,10 +12,11 @@ from mypy_extensions import i64
 from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
+from shaderlift.ir.rewrite import edge_index
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, Logic, Truth
 
 _MOST_FORKS: Final = 4
-_MOST_TERMS: Final = 16
+_HOPEFUL_ROUNDS: Final = 4
 
 
 @final
@@ -27,12 +28,38 @@ class Conditions:
         self.logic: Final = Logic(20_000 + 100 * fn.size, fn.size // 8)
         self.truths: Final = vec[i64]([0] * fn.size)  # For the marker that opens an arm: what holds in it.
         self.truths[NONE] = self.truths[ops.TRUE] = ALWAYS
+        # A mask at a loop's head is taken to stay within the lanes that it entered with, until it is seen not to.
+        self._widening: Final[set[int]] = set()
+        for number in range(_HOPEFUL_ROUNDS + 1):
+            self._is_hopeful = number < _HOPEFUL_ROUNDS
+            if self._describe():
+                break
+
+    def _describe(self) -> bool:
+        """False if a mask has proved to widen."""
+        fn, known = self.fn, len(self._widening)
+        arm: Value = NONE
         for v in range(ops.ONE, fn.size):
+            op = fn.op(v)
             if fn.type(v) == ops.BOOL:
                 truth = self._define(v)
                 self.truths[v] = self.logic.atom(0) if self.logic.is_large(truth) else truth
-            elif ops.IF <= fn.op(v) <= ops.CASE:
+            elif ops.IF <= op <= ops.END_SWITCH:
                 self.truths[v] = self._arm(v)
+                if (op == ops.CONTINUE or op == ops.END_LOOP) and self._is_hopeful:
+                    self._check_head(v, self.truths[arm])
+                arm = next_arm(fn, v, arm)
+        return len(self._widening) == known
+
+    def _check_head(self, marker: Value, lanes: Truth) -> None:
+        fn, logic, truths = self.fn, self.logic, self.truths
+        loop, edge = fn.imm(marker), edge_index(fn, marker)
+        for position in range(fn.count(loop) if edge >= 0 else i64(0)):
+            phi = fn.arg(loop, position)
+            sent = fn.arg(phi, edge)
+            if fn.type(phi) == ops.BOOL and sent != phi:
+                if sent > marker or logic.without(logic.and_(truths[sent], lanes), truths[fn.arg(phi, 0)]) != NEVER:
+                    self._widening.add(phi)
 
     def _define(self, v: Value) -> Truth:
         fn, logic, truths = self.fn, self.logic, self.truths
@@ -44,8 +71,9 @@ class Conditions:
             return logic.and_(x, y) if op == ops.AND else logic.or_(x, y) if op == ops.OR else logic.xor(x, y)
         if op == ops.PHI and fn.source(v) < v:
             return truths[fn.source(v)]
-        if op == ops.PHI and fn.op(fn.imm(v)) == ops.LOOP and fn.arg(v, 0) < v and self._only_narrows(v):
-            return logic.and_(truths[fn.arg(v, 0)], logic.atom(0))
+        if op == ops.PHI and fn.op(fn.imm(v)) == ops.LOOP:
+            narrows = self._is_hopeful and fn.arg(v, 0) < v and v not in self._widening
+            return logic.and_(truths[fn.arg(v, 0)] if narrows else ALWAYS, logic.atom(0))
         condition, first = self._chooser(v)
         if condition and max(condition, fn.arg(v, first), fn.arg(v, first + 1)) < v:
             return logic.choose(truths[condition], truths[fn.arg(v, first)], truths[fn.arg(v, first + 1)])
@@ -106,14 +134,10 @@ class Conditions:
                 return seen
         return v
 
-    def _only_narrows(self, phi: Value) -> bool:
-        """Whether each trip of a loop hands a mask on with no lane added."""
-        fn = self.fn
-        for edge in range(1, fn.count(phi)):
-            terms = [fn.arg(phi, edge)]
-            for term in terms:
-                if fn.op(fn.source(term)) == ops.AND and len(terms) < _MOST_TERMS:
-                    terms += [fn.arg(fn.source(term), 0), fn.arg(fn.source(term), 1)]
-            if phi not in terms:
-                return False
-        return True
+
+def next_arm(fn: Function, marker: Value, arm: Value) -> Value:
+    """The marker that opens the arm which follows this one, given the arm that it ends."""
+    op = fn.op(marker)
+    if op == ops.END_IF or op == ops.END_LOOP or op == ops.END_SWITCH:
+        return fn.scope(fn.imm(marker))
+    return arm if op == ops.BREAK or op == ops.CONTINUE else marker

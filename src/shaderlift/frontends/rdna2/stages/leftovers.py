@@ -6,6 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.conditions import next_arm
 from shaderlift.frontends.rdna2.resources.selection import Selection
 from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.ir import ops
@@ -60,19 +61,13 @@ class _Flow:
                 else:
                     self._cross(v, lanes)
                 loops += 1 if op == ops.LOOP else -1 if op == ops.END_LOOP else 0
-                arm = self._next_arm(v, arm)
+                arm = next_arm(fn, v, arm)
             elif selection.uses[v] and not selection.hoisted[v]:
                 self.depends[v] = self._of(v)
                 if op == ops.DEMOTE and not loops and self._only_under_ifs(v):
                     demoted = logic.or_(demoted, lanes)
                 elif TRAITS[op] & ops.EFFECT:
                     self._observe(self.depends[v], logic.without(lanes, demoted))
-
-    def _next_arm(self, marker: Value, arm: Value) -> Value:
-        op = self.fn.op(marker)
-        if op == ops.END_IF or op == ops.END_LOOP or op == ops.END_SWITCH:
-            return self.fn.scope(self.fn.imm(marker))
-        return arm if op == ops.BREAK or op == ops.CONTINUE else marker
 
     def _only_under_ifs(self, v: Value) -> bool:
         fn = self.fn
