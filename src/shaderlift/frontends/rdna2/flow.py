@@ -190,12 +190,12 @@ def read_program(code: Code, wave: i64) -> Program:
     explorer.reach(code.entry)
     explorer.explore()
     if explorer.indirect:
-        from shaderlift.frontends.rdna2.targets import Tracer
+        from shaderlift.frontends.rdna2.targets import TargetFinder
 
-        tracer = Tracer(program)
+        finder = TargetFinder(program)
         while True:
             known = len(explorer.leaders)
-            for target in tracer.trace():
+            for target in finder.find():
                 explorer.reach(target)
             if len(explorer.leaders) == known:
                 break

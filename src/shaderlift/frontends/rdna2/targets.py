@@ -92,7 +92,7 @@ def _assign(state: State, register: int, value: Known | None) -> None:
 
 
 @final
-class Tracer:
+class TargetFinder:
     def __init__(self, program: Program) -> None:
         self.program: Final = program
         self.inst: Final = Inst(program.code)
@@ -101,7 +101,7 @@ class Tracer:
         self._work: Final[list[int]] = []
         self._blocks: Final[list[Block]] = []  # Those that end in s_setpc or s_swappc.
 
-    def trace(self) -> list[int]:
+    def find(self) -> list[int]:
         """Fills in the indirect blocks that are known so far, and gives all their targets."""
         program = self.program
         program.choosers = {}

@@ -1,4 +1,4 @@
-"""Arithmetic on 64-bit integers held as pairs, and bit tricks that both ALUs have."""
+"""Arithmetic on 64-bit integers held as pairs, and bit tricks that several handlers share."""
 
 from mypy_extensions import i64
 
@@ -32,6 +32,14 @@ def shift64(b: Builder, op: i64, low: Value, high: Value, count: Value) -> tuple
     moved = shift(b, op, high, small)
     fill = b.sar(high, b.const(31)) if op == ops.SAR else ZERO
     return b.select(within, funnel_right(b, low, high, small), moved), b.select(within, moved, fill)
+
+
+def pick(b: Builder, values: list[Value], index: Value) -> Value:
+    """The value at an index, or the first if there is none there."""
+    chosen = values[0]
+    for position in range(1, len(values)):
+        chosen = b.select(b.ieq(index, b.const(position)), values[position], chosen)
+    return chosen
 
 
 def low_bits(b: Builder, count: Value) -> Value:

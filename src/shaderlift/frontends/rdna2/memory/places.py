@@ -4,16 +4,17 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from shaderlift.frontends.rdna2 import variants, wide
+from shaderlift.frontends.rdna2 import wide
 from shaderlift.frontends.rdna2.memory.alignment import is_aligned
+from shaderlift.frontends.rdna2.memory.arrays import only_array, scratch_array
+from shaderlift.frontends.rdna2.memory.atomics import ArrayAtomics, GlobalAtomics
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
-from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.idioms import add64, word_index
 from shaderlift.ir.ops import NONE, TRUE, ZERO
 from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, Resource
-from shaderlift.limits import MAX_LOCAL_BYTES, MAX_SHARED_BYTES, too_large
+from shaderlift.limits import MAX_SHARED_BYTES, too_large
 
 
 @final
@@ -106,89 +107,16 @@ class Place:
             if inside != TRUE:
                 b.end_if()
 
-    def _native(self, kind: i64, data: list[Value], expected: list[Value]) -> list[Value]:
-        b, memory = self.b, self.memory
-        if len(data) == 1:
-            if memory is None:
-                return [b.global_atomic(kind, self.low, self.high, self.offset, data[0], expected[0])]
-            return [b.atomic(kind, memory, self._word(), data[0], expected[0])]
-        if memory is None:
-            old = b.global_atomic64(kind, self.low, self.high, self.offset, data[0], data[1], expected[0], expected[1])
-        else:
-            old = b.atomic64(kind, memory, self._word(), data[0], data[1], expected[0], expected[1])
-        return [b.extract(old, 0), b.extract(old, 1)]
-
     def atomic(self, kind: i64, data: list[Value], other: list[Value]) -> list[Value]:
-        """Gives the old words. `other` is what to compare with, or the second operand."""
-        b = self.b
-        inside = self.inside(4 * len(data))
-        results = [b.temporary(ZERO) for _ in data]
-        b.begin_if(inside)
-        if kind == variants.SUBTRACT:
-            kind, data = ops.ATOMIC_ADD, _difference(b, [ZERO, ZERO], data)
-        if kind < variants.SUBTRACT:
-            old = self._native(kind, data, other if kind == ops.ATOMIC_COMPARE_EXCHANGE else [NONE, NONE])
-            for index in range(len(data)):
-                b.set(results[index], old[index])
-        else:
-            self._retry(kind, data, other, results)
-        b.end_if()
-        return [b.take(result) for result in results]
-
-    def _retry(self, kind: i64, data: list[Value], other: list[Value], results: list[i64]) -> None:
-        """An update that no host has, by compare and exchange. The first guess at the old value is 0."""
-        b = self.b
-        b.begin_loop()
-        guess = [b.get(result) for result in results]
-        old = self._native(ops.ATOMIC_COMPARE_EXCHANGE, _updated(b, kind, guess, data, other), guess)
-        same: Value = TRUE
-        for index in range(len(data)):
-            b.set(results[index], old[index])
-            same = b.and_(same, b.ieq(old[index], guess[index]))
-        b.break_if(same)
-        b.end_loop()
-
-
-def _difference(b: Builder, x: list[Value], y: list[Value]) -> list[Value]:
-    if len(y) == 1:
-        return [b.isub(x[0], y[0])]
-    return [b.isub(x[0], y[0]), b.isub(b.isub(x[1], y[1]), b.as_integer(b.ult(x[0], y[0])))]
-
-
-def _updated(b: Builder, kind: i64, old: list[Value], data: list[Value], other: list[Value]) -> list[Value]:
-    words = range(len(data))
-    if kind == variants.SUBTRACT_FROM:
-        return _difference(b, data, old)
-    if kind == variants.SUBTRACT_CLAMPED:
-        return [b.isub(b.umax(old[0], data[0]), data[0])]
-    if kind == variants.WRAP:
-        return [b.select(b.ult(old[0], data[0]), b.iadd(old[0], other[0]), b.isub(old[0], data[0]))]
-    if kind == variants.MASK_OR:
-        return [b.ior(b.iand(old[at], b.inot(data[at])), other[at]) for at in words]
-    if kind == variants.CONDITIONAL_EXCHANGE:
-        return [b.select(b.slt(data[at], ZERO), b.masked(data[at], 0x7FFFFFFF), old[at]) for at in words]
-    x, y = (old[0], other[0]) if len(data) == 1 else (b.pack_f64(old[0], old[1]), b.pack_f64(other[0], other[1]))
-    return [b.select(b.fcompare(ops.FEQ, x, y, ops.KEEP), data[at], old[at]) for at in words]
-
-
-def _array(wave: Wave, kind: i64, slot: str, size: i64) -> Resource:
-    for resource in wave.shader.resources:
-        if resource.kind == kind and resource.slot == slot:
-            return resource
-    resource = wave.shader.add_resource(kind, slot)
-    resource.words = size + 3 >> 2
-    return resource
+        """As `Atomics.update`."""
+        if self.memory is None:
+            return GlobalAtomics(self.b, self.low, self.high, self.offset).update(kind, data, other, TRUE)
+        return ArrayAtomics(self.b, self.memory, self._word()).update(kind, data, other, self.inside(4 * len(data)))
 
 
 def scratch_place(wave: Wave, address: Value, offset: i64) -> Place:
     if wave.scratch is None:
-        size = wave.job.local_memory
-        if size <= 0:
-            raise wave.refuse("uses scratch memory, and so needs the job field `local_memory`")
-        if size > MAX_LOCAL_BYTES:
-            raise too_large("bytes of scratch memory", MAX_LOCAL_BYTES)
-        wave.shader.depend_on("local_memory")
-        wave.scratch = _array(wave, LOCAL, "scratch", size)
+        wave.scratch = scratch_array(wave.b, wave.job)
     return Place(wave, wave.scratch, address, wave.b.const(wave.scratch.words), offset)
 
 
@@ -200,7 +128,7 @@ def lds_place(wave: Wave, address: Value, offset: i64) -> Place:
             raise wave.refuse("uses LDS, and so needs its size in RSRC2 or in the job field `shared`")
         if wave.lds_bytes > MAX_SHARED_BYTES:
             raise too_large("bytes of LDS", MAX_SHARED_BYTES)
-        wave.lds = _array(wave, SHARED, "lds", wave.lds_bytes)
+        wave.lds = only_array(wave.shader, SHARED, "lds", wave.lds_bytes)
     return Place(wave, wave.lds, address, wave.b.const(wave.lds.words), offset)
 
 
@@ -210,7 +138,7 @@ def _own_lds_place(wave: Wave, address: Value, offset: i64) -> Place:
     address = b.offset(address, offset)
     row = fn.bits(b.isub(address, b.shl(wave.lane_id(), b.const(2))))
     if wave.lds is None:
-        wave.lds = _array(wave, LOCAL, "lds", min(wave.lds_bytes, MAX_SHARED_BYTES) if wave.solo else i64(0))
+        wave.lds = only_array(wave.shader, LOCAL, "lds", min(wave.lds_bytes, MAX_SHARED_BYTES) if wave.solo else i64(0))
     if wave.solo and (row < 0 or row < wave.lds_bytes):
         if wave.lds_bytes <= 0:
             raise wave.refuse("uses LDS, and so needs its size in the job field `shared`")
@@ -224,6 +152,6 @@ def _own_lds_place(wave: Wave, address: Value, offset: i64) -> Place:
 
 def gds_place(wave: Wave, address: Value, offset: i64) -> Place:
     """GDS is a storage buffer that the host binds."""
-    memory = _array(wave, STORAGE, "gds", 0)
+    memory = only_array(wave.shader, STORAGE, "gds")
     memory.coherent = True
     return Place(wave, memory, address, wave.b.buffer_size(memory), offset, ops.VOLATILE)

@@ -4,12 +4,12 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from shaderlift.errors import TranslationError
+from shaderlift.frontends.rdna2.memory.arrays import scratch_array
 from shaderlift.frontends.rdna2.resources import descriptors as d
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources import steps
 from shaderlift.frontends.rdna2.resources.descriptors import BufferDescriptor
-from shaderlift.frontends.rdna2.resources.places import Place
+from shaderlift.frontends.rdna2.resources.places import BufferPlace
 from shaderlift.frontends.rdna2.resources.planner import Planner
 from shaderlift.frontends.rdna2.resources.sources import Source
 from shaderlift.ir import ops, ports, resources
@@ -19,7 +19,6 @@ from shaderlift.ir.idioms import word_index
 from shaderlift.ir.ops import FALSE, ONE, ZERO
 from shaderlift.ir.resources import Resource
 from shaderlift.job import Job
-from shaderlift.limits import MAX_LOCAL_BYTES, too_large
 
 ADDRESSING: Final = d.BOUNDS_MODE | d.ADD_TID_ENABLE  # The bits of dword 3 that every vector access depends on.
 _STRIDE_LOW_BITS: Final = 0x30000
@@ -95,7 +94,7 @@ class Addressing:
         self.planner.check(source.numbers[index], mask, word)
         return word & mask
 
-    def _skew(self, source: Source, place: Place) -> None:
+    def _skew(self, source: Source, place: BufferPlace) -> None:
         if self.align > 4:
             bits: i64 = 0
             while 4 << bits < self.align:
@@ -117,13 +116,13 @@ class Addressing:
         limit = self.job.storage_buffers
         return not limit or self.count < limit - _OTHER_BUFFERS or int(scalar) in source.bindings
 
-    def scalar(self, source: Source, access: Access) -> Place:
+    def scalar(self, source: Source, access: Access) -> BufferPlace:
         b, planner = self.b, self.planner
         offset = access.whole_offset(b)
         end = (b.fn.bits(offset) & ~3) + access.size
         inside = b.fn.is_const(offset) and min(source.words) >= 0 and end <= BufferDescriptor(source.words).scalar_size
         memory = self._uniform(source) if inside and end <= _UNIFORM_BYTES and not access.detail() else None
-        place = Place(b, memory or self._binding(source, True), access.detail())
+        place = BufferPlace(b, memory or self._binding(source, True), access.detail())
         place.word = word_index(b, offset)
         if memory is None:
             memory = self._binding(source, True)
@@ -150,11 +149,11 @@ class Addressing:
             return True
         return False
 
-    def vector(self, source: Source, access: Access) -> Place:
+    def vector(self, source: Source, access: Access) -> BufferPlace:
         """Through a V# that the host binds."""
         b, planner = self.b, self.planner
         memory = self._binding(source, False)
-        place = Place(b, memory, access.detail())
+        place = BufferPlace(b, memory, access.detail())
         word3 = self._fixed(source, 3, ADDRESSING)
         mode = word3 >> 28
         index = access.index
@@ -200,10 +199,10 @@ class Addressing:
             return b.masked(b.builtin(ports.LOCAL_INDEX), shader.wave - 1)
         return ZERO if self.solo else b.lane_id()
 
-    def anywhere(self, words: list[Value], access: Access) -> Place:
+    def anywhere(self, words: list[Value], access: Access) -> BufferPlace:
         """Through a V# that only the shader knows. Its last dword is a constant if the bits that matter are known."""
         b, word3 = self.b, words[3]
-        place = Place(b, None, access.detail())
+        place = BufferPlace(b, None, access.detail())
         place.low, place.high = b.masked(words[0], ~3), b.field(words[1], 0, 16, True)
         stride, records = b.field(words[1], 16, 14), words[2]
         offset = access.whole_offset(b)
@@ -235,19 +234,11 @@ class Addressing:
             place.limit = b.select(raw, records, b.select(by_record, stride, b.const(-1)))
         return place
 
-    def scratch(self, access: Access) -> Place:
+    def scratch(self, access: Access) -> BufferPlace:
         """The lane's own memory. The scalar offset counts for the whole wave."""
         b, shader = self.b, self.b.shader
-        memory = next((each for each in shader.resources if each.slot == "scratch"), None)
-        if memory is None:
-            shader.depend_on("local_memory")
-            if self.job.local_memory <= 0:
-                raise TranslationError("uses scratch memory, and needs the job field `local_memory`", b.origin)
-            if self.job.local_memory > MAX_LOCAL_BYTES:
-                raise too_large("bytes of scratch memory", MAX_LOCAL_BYTES, b.origin)
-            memory = shader.add_resource(resources.LOCAL, "scratch")
-            memory.words = (self.job.local_memory + 3) >> 2
-        place = Place(b, memory, 0)
+        memory = scratch_array(b, self.job)
+        place = BufferPlace(b, memory, 0)
         byte = _plus(b, b.udiv(access.scalar_offset, b.const(shader.wave)), access.offset(b))
         place.word, place.byte = word_index(b, byte), b.masked(byte, 3)
         if access.writes:

@@ -9,13 +9,11 @@ from shaderlift.frontends.rdna2.resources import conversions, formats
 from shaderlift.frontends.rdna2.resources import descriptors as d
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.formats import FORMATS, Format
-from shaderlift.frontends.rdna2.resources.places import BufferAtomics, Place
+from shaderlift.frontends.rdna2.resources.places import BufferPlace
 from shaderlift.frontends.rdna2.resources.runtime_formats import RuntimeFormat
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import TRUE, ZERO
-
-_IDENTITY: Final = 0xFAC
 
 
 def format_bits(form: i64) -> i64:
@@ -23,6 +21,12 @@ def format_bits(form: i64) -> i64:
     if not form & p.FORMATTED or form & p.TYPED:
         return 0
     return d.BUFFER_FORMAT | (1 << 3 * (form & p.COUNT)) - 1
+
+
+def _raw_size(form: i64) -> i64:
+    if form & (p.BYTE | p.SHORT):
+        return 1 if form & p.BYTE else 2
+    return i64(8) if form & p.WIDE else 4 * max(form & p.COUNT, 1)
 
 
 @final
@@ -34,16 +38,8 @@ class Element:
         self.form = form
         self.count = form & p.COUNT
         self.layout: Format | None = None
-        self.selectors: i64 = i64(_IDENTITY) if form & p.TYPED else word3 & d.DST_SEL
-        self.size: i64 = (
-            i64(1)
-            if form & p.BYTE
-            else i64(2)
-            if form & p.SHORT
-            else i64(8)
-            if form & p.WIDE
-            else 4 * max(self.count, 1)
-        )
+        self.selectors: i64 = i64(d.SAME_CHANNELS) if form & p.TYPED else word3 & d.DST_SEL
+        self.size = _raw_size(form)
         if form & p.FORMATTED:
             number = (form >> p.FORMAT_SHIFT if form & p.TYPED else word3 >> 12) & 0x7F
             if number >= formats.BUFFER_FORMATS:
@@ -51,13 +47,13 @@ class Element:
             self.layout = FORMATS[number]
             self.size = FORMATS[number].size
 
-    def _is_unaligned(self, place: Place) -> bool:
+    def _is_unaligned(self, place: BufferPlace) -> bool:
         """Formatted elements are aligned to their size, up to a dword, and other accesses need not be."""
         if self.layout is not None or self.size == 1 or not (place.odd or self.form & p.UNALIGNED):
             return False
         return self.b.fn.ones(place.byte) & min(self.size, 4) - 1 != 0
 
-    def load(self, place: Place) -> list[Value]:
+    def load(self, place: BufferPlace) -> list[Value]:
         b, layout, size = self.b, self.layout, self.size
         if self._is_unaligned(place):
             words = [place.load_unaligned(index, min(size, 4)) for index in range((size + 3) >> 2)]
@@ -85,7 +81,7 @@ class Element:
         channels = [conversions.select_channel(b, selectors, channel, texel, integer) for channel in range(self.count)]
         return conversions.to_halves(b, channels, integer) if self.form & p.HALVES else channels
 
-    def store(self, place: Place, data: list[Value]) -> None:
+    def store(self, place: BufferPlace, data: list[Value]) -> None:
         b, layout = self.b, self.layout
         if layout is not None:
             if self.form & p.HALVES:
@@ -106,20 +102,13 @@ class Element:
         b.end_if()
 
 
-def update(place: Place, form: i64, data: list[Value]) -> list[Value]:
+def update(place: BufferPlace, form: i64, data: list[Value]) -> list[Value]:
     """An atomic, which outside the bounds does nothing and gives 0."""
-    b = place.b
     width: i64 = 2 if form & p.WIDE else 1
-    results = [b.temporary(ZERO) for _ in range(width)]
-    b.begin_if(place.reaches(width - 1))
-    old = BufferAtomics(place).update(form >> p.ATOMIC_SHIFT & 31, data, width)
-    for index in range(width):
-        b.set(results[index], old[index])
-    b.end_if()
-    return [b.take(result) for result in results]
+    return place.atomics().update(form >> p.ATOMIC_SHIFT & 31, data[:width], data[width:], place.reaches(width - 1))
 
 
-def load_in_any_format(place: Place, form: i64, word3: Value) -> list[Value]:
+def load_in_any_format(place: BufferPlace, form: i64, word3: Value) -> list[Value]:
     b = place.b
     layout = RuntimeFormat(b, word3)
     words = [place.load(index, b.ult(b.const(4 * index), layout.size)) for index in range(4)]
@@ -127,7 +116,7 @@ def load_in_any_format(place: Place, form: i64, word3: Value) -> list[Value]:
     return layout.decode(words, form & p.COUNT, form & p.HALVES != 0)
 
 
-def store_in_any_format(place: Place, form: i64, word3: Value, data: list[Value]) -> None:
+def store_in_any_format(place: BufferPlace, form: i64, word3: Value, data: list[Value]) -> None:
     b = place.b
     layout = RuntimeFormat(b, word3)
     words = layout.encode(data, form & p.COUNT, form & p.HALVES != 0)

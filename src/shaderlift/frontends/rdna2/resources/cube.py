@@ -5,6 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.conversions import ONE_BITS
 from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
@@ -16,7 +17,6 @@ S: Final = 1
 T: Final = 2
 MAJOR: Final = 3
 
-_ONE: Final = 0x3F800000
 _MIDDLE: Final = 0x3FC00000  # 1.5: a face runs from 1 to 2.
 _EIGHT: Final = 0x41000000  # The step from one cube of an array to the next.
 
@@ -88,6 +88,6 @@ def _is_projected(fn: Function, v: Value, which: i64, model: Value) -> bool:
         across, scale = scale, across
     if fn.bits(middle) != _MIDDLE or not _is(fn, across, which, model):
         return False
-    if fn.op(scale) != ops.FDIV or fn.bits(fn.arg(scale, 0)) != _ONE or fn.op(fn.arg(scale, 1)) != ops.FABS:
+    if fn.op(scale) != ops.FDIV or fn.bits(fn.arg(scale, 0)) != ONE_BITS or fn.op(fn.arg(scale, 1)) != ops.FABS:
         return False
     return _is(fn, fn.arg(fn.arg(scale, 1), 0), MAJOR, model)

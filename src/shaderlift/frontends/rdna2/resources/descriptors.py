@@ -23,6 +23,7 @@ FORCE_UNNORMALIZED: Final = 0x8000  # In dword 0 of an S#.
 
 SELECT_ONE: Final = 1
 SELECT_X: Final = 4
+SAME_CHANNELS: Final = 0xFAC  # The `dst_sel` that changes nothing.
 UNBOUNDED: Final = 0xFFFFFFFF
 
 # A T#'s type less 8, which is also how an instruction numbers its `dim`.

@@ -5,7 +5,7 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from shaderlift.frontends.rdna2 import opcodes
+from shaderlift.frontends.rdna2 import opcodes, variants
 from shaderlift.frontends.rdna2.opcodes import Opcode
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.ir import ops
@@ -36,8 +36,8 @@ _ATOMICS: Final = {
     "swap": ops.ATOMIC_EXCHANGE,
     "cmpswap": ops.ATOMIC_COMPARE_EXCHANGE,
     "add": ops.ATOMIC_ADD,
-    "sub": p.ATOMIC_SUBTRACT,
-    "csub": p.ATOMIC_CLAMPED_SUBTRACT,
+    "sub": variants.SUBTRACT,
+    "csub": variants.SUBTRACT_CLAMPED,
     "smin": ops.ATOMIC_SMIN,
     "umin": ops.ATOMIC_UMIN,
     "smax": ops.ATOMIC_SMAX,
@@ -47,7 +47,7 @@ _ATOMICS: Final = {
     "xor": ops.ATOMIC_XOR,
     "inc": ops.ATOMIC_INCREMENT,
     "dec": ops.ATOMIC_DECREMENT,
-    "fcmpswap": p.ATOMIC_FLOAT_COMPARE_EXCHANGE,
+    "fcmpswap": variants.FLOAT_COMPARE_EXCHANGE,
     "fmin": ops.ATOMIC_FMIN,
     "fmax": ops.ATOMIC_FMAX,
 }

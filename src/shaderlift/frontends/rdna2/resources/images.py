@@ -89,10 +89,8 @@ def lift_image(wave: Wave, inst: Inst) -> None:
     image = state.descriptor(b, words)
     if traits & (forms.SAMPLES | forms.GATHERS):
         _sample(wave, inst, traits, form, image, dwords)
-    elif traits & (forms.LOADS | forms.STORES | forms.UPDATES):
-        _access(wave, inst, traits, form, image, dwords)
     else:
-        raise wave.refuse("ray tracing is not implemented")
+        _access(wave, inst, traits, form, image, dwords)
 
 
 def _sample(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords: i64) -> None:

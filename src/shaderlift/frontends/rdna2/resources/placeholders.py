@@ -57,10 +57,7 @@ HALVES: Final = 0x20  # Two channels share each dword of data.
 COHERENT: Final = 0x40
 SIGNED: Final = 0x80
 WIDE: Final = 0x100  # An atomic on 64 bits.
-ATOMIC_SHIFT: Final = 9  # Five bits: the IR's kind, or one of the three below.
-ATOMIC_SUBTRACT: Final = 29
-ATOMIC_CLAMPED_SUBTRACT: Final = 30
-ATOMIC_FLOAT_COMPARE_EXCHANGE: Final = 31
+ATOMIC_SHIFT: Final = 9  # Five bits: the IR's kind, or one from `variants.py`.
 
 # A buffer form.
 BYTE: Final = 0x4000
@@ -81,4 +78,7 @@ HORIZONTAL: Final = 0x100000
 # An attribute form is the channel, the attribute times 4, and these.
 HALF_ATTRIBUTE: Final = 0x100
 HIGH_HALF: Final = 0x200
-MOVE_SHIFT: Final = 10  # What v_interp_mov reads: 0 for P10, 1 for P20, 2 for P0.
+MOVE_SHIFT: Final = 10  # What v_interp_mov reads, which is one of these:
+P10: Final = 0
+P20: Final = 1
+P0: Final = 2

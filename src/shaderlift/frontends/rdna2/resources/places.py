@@ -4,9 +4,9 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.memory.atomics import ArrayAtomics, Atomics, GlobalAtomics
 from shaderlift.frontends.rdna2.wide import funnel_right
-from shaderlift.ir import ops, resources
+from shaderlift.ir import resources
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.idioms import add64
@@ -15,7 +15,7 @@ from shaderlift.ir.resources import Resource
 
 
 @final
-class Place:
+class BufferPlace:
     """Dwords from `word` on, `step` apart. Without a `memory`, words count from the address `low`, `high`."""
 
     def __init__(self, b: Builder, memory: Resource | None, detail: i64) -> None:
@@ -130,62 +130,8 @@ class Place:
             b.global_store(b.ior(low, b.masked(self.byte, 4 - size)), high, 0, v, size | self.detail)
         b.end_if()
 
-
-class Atomics:
-    """The guest's atomics, in terms of the IR's on one or two words."""
-
-    def __init__(self, b: Builder) -> None:
-        self.b: Final = b
-
-    def native(self, kind: i64, v: list[Value], expected: list[Value]) -> list[Value]:
-        raise NotImplementedError
-
-    def update(self, kind: i64, data: list[Value], width: i64) -> list[Value]:
-        """Gives the old words. `data` has the operand, and then what to compare with."""
-        b = self.b
-        v, expected = data[:width], data[width:]
-        if kind == p.ATOMIC_SUBTRACT:
-            negated = [b.ineg(v[0])]
-            if width == 2:
-                negated.append(b.isub(b.ineg(v[1]), b.as_integer(b.ine(v[0], ZERO))))
-            return self.native(ops.ATOMIC_ADD, negated, [])
-        if kind != p.ATOMIC_CLAMPED_SUBTRACT and kind != p.ATOMIC_FLOAT_COMPARE_EXCHANGE:
-            return self.native(kind, v, expected)
-        seen = [b.temporary(word) for word in self.native(ops.ATOMIC_OR, [ZERO] * width, [])]
-        b.begin_loop()
-        old = [b.get(variable) for variable in seen]
-        if kind == p.ATOMIC_CLAMPED_SUBTRACT:
-            new = [b.isub(old[0], b.umin(old[0], v[0]))]
-        else:
-            equal = b.fcompare(ops.FEQ, self._float(old), self._float(expected))
-            new = [b.select(equal, v[index], old[index]) for index in range(width)]
-        found = self.native(ops.ATOMIC_COMPARE_EXCHANGE, new, old)
-        b.break_if(b.and_(b.ieq(found[0], old[0]), b.ieq(found[-1], old[-1])))
-        for index in range(width):
-            b.set(seen[index], found[index])
-        b.end_loop()
-        return [b.take(variable) for variable in seen]
-
-    def _float(self, words: list[Value]) -> Value:
-        return self.b.pack_f64(words[0], words[1]) if len(words) == 2 else words[0]
-
-
-@final
-class BufferAtomics(Atomics):
-    def __init__(self, place: Place) -> None:
-        super().__init__(place.b)
-        self.place: Final = place
-
-    def native(self, kind: i64, v: list[Value], expected: list[Value]) -> list[Value]:
-        b, place, memory = self.b, self.place, self.place.memory
-        first, second = expected[0] if expected else NONE, expected[-1] if expected else NONE
-        if memory is not None:
-            if len(v) == 1:
-                return [b.atomic(kind, memory, place.word_at(0), v[0], first)]
-            old = b.atomic64(kind, memory, place.word_at(0), v[0], v[1], first, second)
-        else:
-            low, high, _ = place.address(0)
-            if len(v) == 1:
-                return [b.global_atomic(kind, low, high, 0, v[0], first)]
-            old = b.global_atomic64(kind, low, high, 0, v[0], v[1], first, second)
-        return [b.extract(old, 0), b.extract(old, 1)]
+    def atomics(self) -> Atomics:
+        if self.memory is not None:
+            return ArrayAtomics(self.b, self.memory, self.word_at(0))
+        low, high, _ = self.address(0)
+        return GlobalAtomics(self.b, low, high, 0)

@@ -9,12 +9,12 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from shaderlift.frontends.rdna2.memory.arrays import only_array
 from shaderlift.frontends.rdna2.resources import steps
 from shaderlift.ir import resources
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import TRUE, ZERO
-from shaderlift.ir.resources import Resource
 
 KEY_DWORDS: Final = 5
 _SAMPLER_SPARE_BITS: Final = 0x3FFFF000  # Of dword 3. The console's code keeps a quad's lane mask there.
@@ -43,20 +43,12 @@ def hash_table(descriptors: list[list[int]]) -> bytes:
     return pack(f"<{len(words)}I", *words)
 
 
-def _keys(b: Builder, pool: str) -> Resource:
-    slot = pool + "_keys"
-    for resource in b.shader.resources:
-        if resource.slot == slot:
-            return resource
-    resource = b.shader.add_resource(resources.STORAGE, slot)
-    resource.origin = {"keys": pool}
-    return resource
-
-
 def look_up(b: Builder, words: list[Value]) -> Value:
     """The element that has this descriptor, or 0."""
     is_image = len(words) > 4
-    keys = _keys(b, "images" if is_image else "samplers")
+    pool = "images" if is_image else "samplers"
+    keys = only_array(b.shader, resources.STORAGE, pool + "_keys")
+    keys.origin = {"keys": pool}
     key = words[:KEY_DWORDS] if is_image else [*words[:3], b.masked(words[3], ~_SAMPLER_SPARE_BITS), ZERO]
     mixed: Value = ZERO
     for word in key:

@@ -12,7 +12,7 @@ from shaderlift.frontends.rdna2.resources.arguments import resolve_in_place
 from shaderlift.frontends.rdna2.resources.buffer_access import Element, format_bits
 from shaderlift.frontends.rdna2.resources.conversions import select_channel
 from shaderlift.frontends.rdna2.resources.indexing import Table
-from shaderlift.frontends.rdna2.resources.places import Place
+from shaderlift.frontends.rdna2.resources.places import BufferPlace
 from shaderlift.frontends.rdna2.resources.sampling import Request, Sampling
 from shaderlift.frontends.rdna2.resources.selection import Selection
 from shaderlift.frontends.rdna2.resources.sources import Choice, Fork, Source
@@ -236,7 +236,7 @@ class _Resolver(Rewriter):
         buffer_access.store_in_any_format(place, form, words[3], self._data(v))
         return []
 
-    def _anywhere(self, v: Value, words: list[Value], access: Access) -> Place:
+    def _anywhere(self, v: Value, words: list[Value], access: Access) -> BufferPlace:
         place = self.addressing.anywhere(words, access)
         if self.old.detail(v) == p.BUFFER_LOAD:
             place.inside = self.b.and_(place.inside, self.operand(v, p.ACTIVE))
@@ -245,7 +245,7 @@ class _Resolver(Rewriter):
     def _data(self, v: Value) -> list[Value]:
         return [self.operand(v, position) for position in range(p.FIRST_DATA, self.old.count(v))]
 
-    def _access(self, v: Value, element: Element, place: Place) -> list[Value]:
+    def _access(self, v: Value, element: Element, place: BufferPlace) -> list[Value]:
         kind = self.old.detail(v)
         if kind == p.BUFFER_ATOMIC:
             return buffer_access.update(place, element.form, self._data(v))

@@ -4,9 +4,9 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from shaderlift.frontends.rdna2.memory.atomics import Atomics
 from shaderlift.frontends.rdna2.resources import conversions
 from shaderlift.frontends.rdna2.resources import placeholders as p
-from shaderlift.frontends.rdna2.resources.places import Atomics
 from shaderlift.frontends.rdna2.resources.state import parts
 from shaderlift.frontends.rdna2.resources.views import FIRST_MULTISAMPLED, View
 from shaderlift.ir import resources
@@ -91,15 +91,8 @@ class Texel(Atomics):
         b.image_store(self.image, parts(b, self.position), parts(b, channels), self.sample, self.view.element)
 
     def atomic(self, data: list[Value]) -> list[Value]:
-        b = self.b
-        result = b.temporary(ZERO)
-        b.begin_if(self._inside())
-        b.set(result, self.update(self.form >> p.ATOMIC_SHIFT & 31, data, 1)[0])
-        b.end_if()
-        return [b.take(result)]
+        return self.update(self.form >> p.ATOMIC_SHIFT & 31, data[:1], data[1:], self._inside())
 
-    def native(self, kind: i64, v: list[Value], expected: list[Value]) -> list[Value]:
-        b, compared = self.b, expected[0] if expected else NONE
-        return [
-            b.image_atomic(kind, self.image, parts(b, self.position), v[0], compared, self.sample, self.view.element)
-        ]
+    def native(self, kind: i64, data: list[Value], expected: list[Value]) -> list[Value]:
+        b, at = self.b, parts(self.b, self.position)
+        return [b.image_atomic(kind, self.image, at, data[0], expected[0], self.sample, self.view.element)]

@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
+from shaderlift.frontends.rdna2.memory.arrays import only_array
 from shaderlift.frontends.rdna2.resources import descriptors as d
 from shaderlift.frontends.rdna2.resources import formats, steps
 from shaderlift.frontends.rdna2.resources import placeholders as p
@@ -32,7 +33,6 @@ _LINEAR_OF_SRGB: Final = {128: 1, 129: 14, 130: 56, 140: 22}
 _OTHER_SIZES: Final = {132: 4, 133: 2, 134: 2, 135: 2, 136: 2, 137: 1}
 _PROTOCOL_NAMES: Final = {36: "R11G11B10Float", 50: "R10G10B10A2Unorm", 54: "R10G10B10A2Uint"}
 _MOST_GLSL_ENTRIES: Final = 32
-_TEXEL_TABLE: Final = "texel_types"
 
 
 def texel_of(number: i64) -> i64:
@@ -44,9 +44,8 @@ def texel_of(number: i64) -> i64:
 
 def texel_at_run_time(b: Builder, word1: Value) -> Value:
     """`texel_of` a T#'s format, from a table of two bits for each."""
-    table = next((each for each in b.shader.resources if each.slot == _TEXEL_TABLE), None)
-    if table is None:
-        table = b.shader.add_resource(resources.TABLE, _TEXEL_TABLE)
+    table = only_array(b.shader, resources.TABLE, "texel_types")
+    if not table.data:
         rows = [sum([int(texel_of(16 * row + place)) << 2 * place for place in range(16)]) for row in range(32)]
         table.data = pack("<32I", *rows)
     return b.ubfe(b.load(table, b.field(word1, 24, 5)), b.shl(b.field(word1, 20, 4), b.const(1)), b.const(2))
@@ -158,7 +157,7 @@ class Views:
                 if variant not in found:
                     found.append(variant)
         if use.compare or not found:
-            return [75 | 0xFAC << 9] if use.storage else [resources.FLOAT]
+            return [_RAW_FORMATS[16] | d.SAME_CHANNELS << 9] if use.storage else [resources.FLOAT]
         return sorted(found)
 
     def view(self, source: Source, use: Use, element: Value, variant: i64, variants: list[int]) -> View:
@@ -187,7 +186,13 @@ class Views:
         cube = use.sampled and use.dim == CUBE and kind == CUBE
         dim = resources.DIM_CUBE if cube else axes - 1
         layered = not use.one_cube if cube else axes < 3 and _SUPPLIED[use.dim] > axes
-        key = dim | (4 if layered else 0) | (8 if use.compare else 0) | texel << 4 | (64 if kind >= 6 else 0)
+        key = (
+            dim
+            | (4 if layered else 0)
+            | (8 if use.compare else 0)
+            | texel << 4
+            | (64 if kind >= FIRST_MULTISAMPLED else 0)
+        )
         if use.storage:
             key |= 128 | use.level << 8 | number << 12 | variant << 21
         image = source.bindings.get(key)
@@ -197,7 +202,7 @@ class Views:
             image.compare, image.texel = use.compare, texel
             self._describe(image, source, use, number, variant, variants)
         image.coherent |= use.storage and use.form & p.COHERENT != 0
-        return View(image, element, source, selectors if use.storage else i64(0xFAC))
+        return View(image, element, source, selectors if use.storage else i64(d.SAME_CHANNELS))
 
     def _describe(
         self, image: Resource, source: Source, use: Use, number: i64, variant: i64, variants: list[int]

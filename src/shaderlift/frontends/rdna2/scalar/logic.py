@@ -38,10 +38,10 @@ def _words(b: Builder, variant: i64, x: Value, y: Value) -> Value:
 
 
 def _bits(b: Builder, variant: i64, x: Value, y: Value) -> Value:
+    """`_words`, on one lane's bits."""
     x = b.not_(x) if variant & NOT_FIRST else x
     y = b.not_(y) if variant & NOT_SECOND else y
-    op = variant & OPERATION
-    result = b.and_(x, y) if op == ops.AND else b.or_(x, y) if op == ops.OR else b.xor(x, y)
+    result = b.build(variant & OPERATION, ops.BOOL, x, y, -1, 0, 0, 1)
     return b.not_(result) if variant & NOT_RESULT else result
 
 

@@ -28,12 +28,11 @@ _AT_SAMPLE: Final = 0
 _AT_CENTRE: Final = 1
 _AT_CENTROID: Final = 2
 _LINEAR: Final = 4
-LINE_STIPPLE: Final = 7
+_LINE_STIPPLE: Final = 7
 _PERSPECTIVE_USES: Final = 0x7
 _LINEAR_USES: Final = 0x70
 _FLAT_USE: Final = 0x100
 _VERTEX_USE: Final = 0x200
-_P0: Final = 2
 
 
 @final
@@ -58,7 +57,7 @@ class Attributes:
         self.weighs = any(old.detail(v) == p.BARYCENTRIC for v in remaining) and weights_matter(selection)
         for v in remaining:
             if old.detail(v) != p.BARYCENTRIC:
-                flat = old.detail(v) == p.INTERPOLATE_MOVE and old.imm(v) >> p.MOVE_SHIFT == _P0
+                flat = old.detail(v) == p.INTERPOLATE_MOVE and old.imm(v) >> p.MOVE_SHIFT == p.P0
                 self.uses[self._location(v)] |= _FLAT_USE if flat else _VERTEX_USE
 
     def _location(self, v: Value) -> i64:
@@ -115,7 +114,7 @@ class Attributes:
         return b.interpolate(port, component, b.builtin(ports.SAMPLE_ID) if place == _AT_SAMPLE else NONE)
 
     def _weight(self, weights: i64, vertex: i64) -> Value:
-        if weights == LINE_STIPPLE:
+        if weights == _LINE_STIPPLE:
             raise TranslationError("reads the line stipple coordinate, which no host has", self.b.origin)
         self._need_barycentrics("uses barycentrics as data")
         builtin = ports.BARYCENTRICS_LINEAR if weights & _LINEAR else ports.BARYCENTRICS
@@ -138,7 +137,7 @@ class Attributes:
             return self._weight(form >> 1, 1 + (form & 1)) if self.weighs else ZERO
         if kind == p.INTERPOLATE_MOVE:
             which = form >> p.MOVE_SHIFT
-            return self._vertex(v, 0) if which == _P0 else self._slope(v, which + 1)
+            return self._vertex(v, 0) if which == p.P0 else self._slope(v, which + 1)
         if kind == p.INTERPOLATE_FIRST:
             return b.ffma(self._slope(v, 1), copier.operand(v, 0), self._vertex(v, 0))
         weights: i64 = self.weights.get(v, -1)

@@ -24,10 +24,6 @@ _LONG_FIRST: Final = 0x200
 _HALF_FIRST: Final = 0x342
 _HALF_FIRST_FROM_REGISTER: Final = 0x343
 
-P10: Final = 0
-P20: Final = 1
-P0: Final = 2
-
 
 def lift_interp(wave: Wave, inst: Inst) -> None:
     if wave.shader.stage != "ps":
@@ -46,20 +42,20 @@ def lift_interp(wave: Wave, inst: Inst) -> None:
         return
     form |= p.HALF_ATTRIBUTE | (p.HIGH_HALF if inst.src0 >> 8 else 0)
     weight = operands.source(wave, inst, 1)
-    base = _parameter(wave, form, P0) if inst.opcode.key == _HALF_FIRST else operands.source(wave, inst, 2)
-    slope = _parameter(wave, form, P10 if inst.opcode.key <= _HALF_FIRST_FROM_REGISTER else P20)
+    base = _parameter(wave, form, p.P0) if inst.opcode.key == _HALF_FIRST else operands.source(wave, inst, 2)
+    slope = _parameter(wave, form, p.P10 if inst.opcode.key <= _HALF_FIRST_FROM_REGISTER else p.P20)
     operands.result(wave, inst, base if slope == ZERO else wave.b.ffma(slope, weight, base))
 
 
 def _step(wave: Wave, step: i64, form: i64, weight: Value, target: i64) -> Value:
     """For a move, `weight` is the number of the parameter."""
     if step == _MOVE:
-        if weight > P0:
+        if weight > p.P0:
             raise wave.refuse("names a parameter that does not exist")
         return _parameter(wave, form, weight)
     b, source = wave.b, input_of(wave.guest, form >> 2)
     if source.constant or source.flat or source.point_coordinate:
-        return _parameter(wave, form, P0) if step == _FIRST else wave.vgpr(target)
+        return _parameter(wave, form, p.P0) if step == _FIRST else wave.vgpr(target)
     if step == _FIRST:
         return b.emit(ops.GUEST_VALUE, F32, weight, -1, -1, form, p.INTERPOLATE_FIRST)
     return b.emit(ops.GUEST_VALUE, F32, weight, wave.vgpr(target), wave.active(), form, p.INTERPOLATE_SECOND)
@@ -68,7 +64,7 @@ def _step(wave: Wave, step: i64, form: i64, weight: Value, target: i64) -> Value
 def _parameter(wave: Wave, form: i64, which: i64) -> Value:
     b, channel = wave.b, form & 3
     source: Input = input_of(wave.guest, form >> 2 & 63)
-    if which != P0 and (source.constant or source.flat or source.point_coordinate):
+    if which != p.P0 and (source.constant or source.flat or source.point_coordinate):
         return ZERO
     if source.constant:
         return b.const(ONE_BITS) if source.is_one(channel, form & p.HIGH_HALF != 0) else ZERO

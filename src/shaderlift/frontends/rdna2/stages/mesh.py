@@ -25,7 +25,6 @@ _MOST_LANES: Final = 256
 _TOPOLOGIES: Final = ("points", "lines", "triangles")
 _WITHOUT_NEIGHBOURS: Final = {4: [1, 2], 6: [0, 2, 4]}  # The corners of a primitive with adjacency.
 _PAYLOAD: Final = 0x8  # In VGT_DRAW_PAYLOAD_CNTL: a primitive's second dword has its layer and viewport.
-_LDS_GRANULE: Final = 512
 
 
 @final
@@ -120,7 +119,9 @@ class Mesh:
 
     def _enter(self, primitives: Value) -> None:
         b, guest, wave, assembly, lane = self.b, self.guest, self.wave, self.assembly, self.lane
-        wave.lds_bytes = max((guest.register("SPI_SHADER_PGM_RSRC2_GS") >> 19 & 0xFF) * _LDS_GRANULE, guest.job.shared)
+        wave.lds_bytes = max(
+            (guest.register("SPI_SHADER_PGM_RSRC2_GS") >> 19 & 0xFF) * waves.LDS_GRANULE, guest.job.shared
+        )
         vertices, instances = (
             b.imul(primitives, b.const(assembly.vertices)),
             b.imul(primitives, b.const(self.instances)),

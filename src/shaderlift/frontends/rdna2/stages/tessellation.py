@@ -28,7 +28,6 @@ _SPACINGS: Final = ("equal", "equal", "fractional_odd", "fractional_even")
 _OUTPUTS: Final = ("points", "lines", "cw", "ccw")
 _LARGEST_BLOCK: Final = 32768  # Of the patch ring, for one group.
 _CAPTURED_WORDS: Final = 3
-_LDS_GRANULE: Final = 512
 
 
 @final
@@ -70,7 +69,9 @@ class Patches:
         b, guest = self.b, self.guest
         wave = waves.new_wave(program, guest, "HS", waves.MERGED_USER_DATA, False)
         waves.begin_workgroup(wave, self.per_group * max(self.inputs, self.outputs))
-        wave.lds_bytes = max((guest.register("SPI_SHADER_PGM_RSRC2_HS") >> 18 & 0x1FF) * _LDS_GRANULE, guest.job.shared)
+        wave.lds_bytes = max(
+            (guest.register("SPI_SHADER_PGM_RSRC2_HS") >> 18 & 0x1FF) * waves.LDS_GRANULE, guest.job.shared
+        )
         group, lane = b.builtin(ports.WORKGROUP_ID, 0), b.builtin(ports.LOCAL_INDEX)
         instance, first = self._locate(group)
         patches = self.assembly.share(first, self.per_group)

@@ -13,6 +13,7 @@ from shaderlift.frontends.rdna2.stages.exports import POSITION, PROBE, Exports
 from shaderlift.frontends.rdna2.stages.outputs import Outputs
 from shaderlift.frontends.rdna2.stages.waves import MERGED_USER_DATA, NGG, PASSTHROUGH, new_wave
 from shaderlift.frontends.rdna2.wave import Wave
+from shaderlift.frontends.rdna2.wide import pick
 from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
@@ -96,20 +97,14 @@ def _rectangle_corner(program: Program, guest: Guest, stages: i64) -> Exports:
     merged.changes_primitives = runs[0].changes_primitives
     for key in runs[0].variables:
         values = [exports.read(key >> 2, key & 3) for exports in runs]
-        centre = _pick(b, values, square)
-        left, right = (
-            b.select(b.ieq(square, ZERO), values[1], values[0]),
-            _pick(b, [values[2], values[2], values[1]], square),
-        )
+        centre = pick(b, values, square)
+        left = b.select(b.ieq(square, ZERO), values[1], values[0])
+        right = b.select(b.ieq(square, b.const(2)), values[1], values[2])
         # Where a value is the same along an edge, its bits are kept: it may be an integer.
         opposite = b.fadd(left, b.fsub(right, centre))
         opposite = b.select(b.ieq(left, centre), right, b.select(b.ieq(right, centre), left, opposite))
-        merged.write(key >> 2, key & 3, b.select(b.ieq(corner, new), opposite, _pick(b, values, given)), ops.TRUE)
+        merged.write(key >> 2, key & 3, b.select(b.ieq(corner, new), opposite, pick(b, values, given)), ops.TRUE)
     return merged
-
-
-def _pick(b: Builder, values: list[Value], index: Value) -> Value:
-    return b.select(b.ieq(index, ZERO), values[0], b.select(b.ieq(index, ONE), values[1], values[2]))
 
 
 def _is_square(b: Builder, runs: list[Exports], vertex: i64) -> Value:

@@ -13,6 +13,7 @@ from shaderlift.ir.function import Value
 from shaderlift.ir.ops import TRUE
 
 MERGED_USER_DATA: Final = 8  # The first user SGPR of a merged stage.
+LDS_GRANULE: Final = 512  # Bytes, in RSRC2.
 
 # VGT_SHADER_STAGES_EN.
 TESSELLATION: Final = 0x4

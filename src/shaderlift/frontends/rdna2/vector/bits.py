@@ -17,7 +17,7 @@ from shaderlift.frontends.rdna2.scalar.arithmetic import (
 from shaderlift.frontends.rdna2.variants import OPERATION
 from shaderlift.frontends.rdna2.vector import operands
 from shaderlift.frontends.rdna2.vector.lanes import fetch
-from shaderlift.frontends.rdna2.vector.operands import is_signed, modified, source, word, write
+from shaderlift.frontends.rdna2.vector.operands import first_vgpr, is_signed, modified, source, word, write
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
@@ -42,14 +42,8 @@ def choose(wave: Wave, inst: Inst) -> None:
     write(wave, inst, b.select(operands.mask_source(wave, inst), y, x))
 
 
-def _first_vgpr(wave: Wave, inst: Inst) -> i64:
-    if inst.src0 < VGPR:
-        raise wave.refuse("the source must be a vector register")
-    return inst.src0 - VGPR
-
-
 def swap(wave: Wave, inst: Inst) -> None:
-    other = _first_vgpr(wave, inst)
+    other = first_vgpr(wave, inst)
     x, y = wave.vgpr(other), wave.vgpr(inst.dst)
     wave.set_vgpr(inst.dst, x)
     wave.set_vgpr(other, y)
@@ -83,7 +77,7 @@ def move_relative(wave: Wave, inst: Inst) -> None:
         fetch(wave, inst, _read_relative(wave, inst.src0 - VGPR, from_offset, True))
         v = wave.fetched
     else:
-        v = _read_relative(wave, _first_vgpr(wave, inst), from_offset)
+        v = _read_relative(wave, first_vgpr(wave, inst), from_offset)
         v = operands.selected(wave, inst, 0, v) if inst.form == decoder.SDWA else v
     _write_relative(
         wave, inst, inst.dst, to_offset if variant & WRITES_RELATIVE else ZERO, modified(wave.b, inst, 0, v)
@@ -92,7 +86,7 @@ def move_relative(wave: Wave, inst: Inst) -> None:
 
 def swap_relative(wave: Wave, inst: Inst) -> None:
     from_offset, to_offset = relative_offsets(wave, True)
-    other = _first_vgpr(wave, inst)
+    other = first_vgpr(wave, inst)
     x, y = _read_relative(wave, other, from_offset), _read_relative(wave, inst.dst, to_offset)
     _write_relative(wave, inst, inst.dst, to_offset, x)
     _write_relative(wave, inst, other, from_offset, y)

@@ -10,6 +10,7 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import opcodes, wide
 from shaderlift.frontends.rdna2.decoder import Inst
+from shaderlift.frontends.rdna2.memory.arrays import only_array
 from shaderlift.frontends.rdna2.operands import VCC
 from shaderlift.frontends.rdna2.vector.operands import mode_for, number, result, source, write_mask
 from shaderlift.frontends.rdna2.wave import Wave
@@ -227,10 +228,9 @@ def _two_over_pi() -> int:
 def bits_of_two_over_pi(wave: Wave, inst: Inst) -> None:
     """v_trig_preop_f64: the 53 bits of 2/pi that a step of reducing a large angle needs."""
     b = wave.b
-    table = next((resource for resource in wave.shader.resources if resource.slot == "two_over_pi"), None)
-    if table is None:
-        table = wave.shader.add_resource(TABLE, "two_over_pi")
-        table.words = 96  # The most significant first, and then zeros for as far as any shift reaches.
+    # The most significant first, and then zeros for as far as any shift reaches.
+    table = only_array(wave.shader, TABLE, "two_over_pi", 4 * 96)
+    if not table.data:
         bits = _two_over_pi() << 96 * 32 - _TWO_OVER_PI_BITS
         table.data = b"".join([(bits >> 32 * (95 - word) & 0xFFFFFFFF).to_bytes(4, "little") for word in range(96)])
     floats = _Floats(b, F64, wave.mode64)

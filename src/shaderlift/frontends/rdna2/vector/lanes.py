@@ -9,7 +9,7 @@ from shaderlift.frontends.rdna2 import fields as f
 from shaderlift.frontends.rdna2.decoder import Inst
 from shaderlift.frontends.rdna2.operands import VGPR
 from shaderlift.frontends.rdna2.survey import constant_lane, swizzles_within_quads
-from shaderlift.frontends.rdna2.vector.operands import source, word, write
+from shaderlift.frontends.rdna2.vector.operands import first_vgpr, source, word, write
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
@@ -120,12 +120,6 @@ def fetch(wave: Wave, inst: Inst, v: Value) -> None:
     wave.enabled = b.and_(wave.enabled, writes)
 
 
-def _vector_source(wave: Wave, inst: Inst) -> Value:
-    if inst.src0 < VGPR:
-        raise wave.refuse("the first source must be a vector register")
-    return wave.vgpr_all(inst.src0 - VGPR)
-
-
 def _scalar_source(wave: Wave, inst: Inst, index: i64) -> Value:
     if inst.source(index) >= VGPR:
         raise wave.refuse(f"source {index} must be a scalar")
@@ -138,7 +132,7 @@ def permute_rows(wave: Wave, inst: Inst) -> None:
     choices = b.select(b.ieq(b.masked(lane, 8), ZERO), _scalar_source(wave, inst, 1), _scalar_source(wave, inst, 2))
     place = b.ubfe(choices, b.shl(b.masked(lane, 7), b.const(2)), b.const(4))
     other = b.ior(b.ixor(b.masked(lane, ~15), b.const(inst.opcode.variant)), place)
-    v = _vector_source(wave, inst)
+    v = wave.vgpr_all(first_vgpr(wave, inst))
     if inst.opsel & 1:
         write(wave, inst, wave.read_lane(v, other))
     else:
@@ -153,11 +147,11 @@ def first_active(wave: Wave, v: Value) -> Value:
 
 
 def read_first_lane(wave: Wave, inst: Inst) -> None:
-    wave.set_sgpr(inst.dst, first_active(wave, _vector_source(wave, inst)))
+    wave.set_sgpr(inst.dst, first_active(wave, wave.vgpr_all(first_vgpr(wave, inst))))
 
 
 def read_lane(wave: Wave, inst: Inst) -> None:
-    v, lane = _vector_source(wave, inst), constant_lane(inst, wave.size)
+    v, lane = wave.vgpr_all(first_vgpr(wave, inst)), constant_lane(inst, wave.size)
     if lane in wave.program.spills.get(inst.src0 - VGPR, []):
         wave.set_sgpr(inst.dst, wave.b.get(wave.spill(inst.src0 - VGPR, lane)))
     else:

@@ -86,6 +86,13 @@ def pair(wave: Wave, inst: Inst, index: i64) -> tuple[Value, Value]:
     return wave.scalar_pair(code, inst.literal, kind == opcodes.I64)
 
 
+def first_vgpr(wave: Wave, inst: Inst) -> i64:
+    """The number of a first source that can only be a vector register."""
+    if inst.src0 < VGPR:
+        raise wave.refuse("the first source must be a vector register")
+    return inst.src0 - VGPR
+
+
 def modified(b: Builder, inst: Inst, index: i64, v: Value) -> Value:
     v = b.fabs(v) if inst.abs >> index & 1 else v
     return b.fneg(v) if inst.neg >> index & 1 else v
