@@ -7,6 +7,8 @@ import pytest
 
 import shaderlift.pipeline
 from ampere.assembler import assemble
+from ampere.kernels import cubin, parameters, run_code
+from maxwell.kernels import SCRATCH, THREADS
 from support.running import dispatch
 
 POINTERS, OUT = 0x10_0000_0000, 0x20_0000_0000
@@ -87,3 +89,15 @@ def test_a_pointer_plus_a_multiple_of_its_distance_to_another_reaches_the_other(
         IMAD.WIDE.U32 R6, R12, R8, R10; IMAD R7, R13, R8, R7; LDG.E R0, [R6.64]"""
     read, _ = run(text, [5, 6], memory(), third=ASTRIDE)
     assert [words[0] for words in read] == [5, 20]
+
+
+@pytest.mark.parametrize("scaling", ["mul.wide.u32 q, a, 256", "cvt.u64.u32 q, a; shl.b64 q, q, 12"])
+def test_a_pointer_that_was_stored_without_its_low_bits_is_not_taken_for_an_index(scaling):
+    shift = 8 if "256" in scaling else 12
+    code = cubin([f"{scaling}; ld.param.u64 p, [scratch]; add.u64 q, q, p; ld.global.u32 r, [q];"])
+    bank = parameters()
+    struct.pack_into("<Q", bank, 0x170, 8)
+    words = np.arange(2048, dtype=np.uint32)
+    inputs = [((SCRATCH >> shift) + thread % 2, 0, 0, 0) for thread in range(THREADS)]
+    (row,), _ = run_code(code, 1, inputs, {"c0": bank, SCRATCH: words})
+    assert row == [2 + (thread % 2 << shift) // 4 for thread in range(THREADS)]

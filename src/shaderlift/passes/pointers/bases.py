@@ -11,8 +11,8 @@ from shaderlift.ir.resources import NO_BANK, STORAGE, Resource
 from shaderlift.ir.shader import Shader
 
 # A set of bases is a bit for each, from this one up, so that it shares a word with the flags of `trace.py`.
-FIRST_BIT: Final = 4
-_MOST_BASES: Final = 57
+FIRST_BIT: Final = 5
+_MOST_BASES: Final = 56
 _TABLE_ROWS: Final = 16
 _LAST_ROW: Final = 0xFFF  # Of a bank; a row may be masked with it.
 # Below this, CUDA's bank 0 has the windows of shared and local memory, which are no buffers.
@@ -32,6 +32,7 @@ class Bases:
         self.is_cuda = abi == "cuda"
         # In these ABIs a base is the start of a buffer. Elsewhere it is any pointer, and may point into one.
         self.are_descriptors = abi == "nvn" or abi == "deko3d"
+        self.of_driver: i64 = 0  # The bases that the driver has put in its own bank, which are surely pointers.
         self.table_row: i64 = shader.guest["storage_base"] // 16 if self.are_descriptors else -1
         self.has_uniform_table = abi == "nvn" and shader.stage == "cs"
 
@@ -58,6 +59,8 @@ class Bases:
         self.banks = append(self.banks, bank.index)
         self.words = append(self.words, word)
         self.buffers.append(None)
+        if self.are_descriptors and bank.bank == 0:
+            self.of_driver |= one << (count + FIRST_BIT)
         return one << (count + FIRST_BIT)
 
     def _of_table(self, fn: Function, bank: Resource, row: Value, adding: i64) -> i64:

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from shaderlift.ir import ops
 from shaderlift.ir.function import TRAITS, Function, Value
 from shaderlift.passes.pointers.bases import Bases
-from shaderlift.passes.pointers.trace import BACKWARD, BASES, Trace
+from shaderlift.passes.pointers.trace import BACKWARD, BASES, UNPACKED, Trace
 
 # What the rewrite makes for a low word, besides its copy.
 NEEDS_OFFSET: Final = 1  # Its distance from its base.
@@ -56,7 +56,10 @@ class Plan:
 
     def targets(self, access: Value) -> i64:
         """The set of bases that it may go to, or 0 if it takes the address map."""
-        found = self.high.bases_of(self.fn.arg(access, 1))
+        high = self.fn.arg(access, 1)
+        found = self.high.bases_of(high)
+        if self.high.kinds[high] & UNPACKED and found & ~self.high.bases.of_driver:
+            return 0
         return found if found == self.low.bases_of(self.fn.arg(access, 0)) and not found & ~self.bound else i64(0)
 
     def _fit(self, accesses: vec[i64], most_buffers: i64) -> None:

@@ -21,10 +21,12 @@ NULL: Final = 1  # Zero, as a register starts. No guest can use it as an address
 OFFSET: Final = 2
 UNKNOWN: Final = 4
 BACKWARD: Final = 8  # An offset in it may be negative.
+UNPACKED: Final = 16  # An offset in it may be the real pointer, stored without its low bits, and the base the offset.
 BASES: Final = -1 << FIRST_BIT
 
 _MOST_SWEEPS: Final[i64] = 16
 _MOST_LEVELS: Final[i64] = 8
+_POINTER_SCALE: Final[i64] = 256  # A stored word times less than this is taken for an index.
 
 
 @final
@@ -213,7 +215,9 @@ class Trace:
                 return UNKNOWN
         elif not (ops.IMUL <= op <= ops.SMULHI or ops.SHL <= op <= ops.SAR or ops.UBFE <= op <= ops.SBFE):
             return self._opaque()
-        return OFFSET if op == ops.UMULHI or fn.ones(v) < 0x80000000 else OFFSET | BACKWARD
+        elif self.high and _tops_scaled_word(fn, v):
+            kind = UNPACKED
+        return kind & UNPACKED | (OFFSET if op == ops.UMULHI or fn.ones(v) < 0x80000000 else OFFSET | BACKWARD)
 
     def _opaque(self) -> i64:
         """Any number may be added to a low word. In a high word, it may be another pointer."""
@@ -229,8 +233,20 @@ def _sum(x: i64, y: i64) -> i64:
     if x & BASES and y & BASES:
         return UNKNOWN
     if x & BASES or y & BASES:
-        return x | (y & (UNKNOWN | BACKWARD)) if x & BASES else y | (x & (UNKNOWN | BACKWARD))
+        return x | y & ~(NULL | OFFSET) if x & BASES else y | x & ~(NULL | OFFSET)
     return ((x | y) & ~OFFSET) | (x & y & OFFSET)
+
+
+def _tops_scaled_word(fn: Function, v: Value) -> bool:
+    """Whether it is the high word of a large multiple of a whole word from memory or a bank."""
+    op, amount = fn.op(v), fn.bits(fn.arg(v, 1))
+    if op == ops.SHR:
+        is_large = amount > 0 and 1 << 32 >> amount >= _POINTER_SCALE
+    else:
+        is_large = op == ops.UMULHI and amount >= _POINTER_SCALE
+    word = fn.source(fn.arg(v, 0))
+    is_stored = fn.op(word) == ops.LOAD_UNIFORM or fn.op(word) == ops.LOAD or fn.op(word) == ops.GLOBAL_LOAD
+    return is_large and is_stored and fn.ones(word) == ALL_BITS
 
 
 def _negates(fn: Function, p: Value, q: Value) -> bool:
