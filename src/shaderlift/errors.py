@@ -23,3 +23,8 @@ class TranslationError(Exception):
             return self.cause
         quoted = f" ({self.instruction})" if self.instruction else ""
         return f"at {self.offset:#x}{quoted}: {self.cause}"
+
+
+def internal_error(error: Exception) -> TranslationError:
+    """What a caller gets for an exception that no input should have caused."""
+    return TranslationError(f"a fault in shaderlift, {type(error).__name__}: {error}", -1, "", "InternalError")

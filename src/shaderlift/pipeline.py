@@ -6,7 +6,7 @@ from typing import Final
 
 from shaderlift import frontends
 from shaderlift.backends.spirv import write_spirv
-from shaderlift.errors import TranslationError
+from shaderlift.errors import TranslationError, internal_error
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.barriers import lighten_barriers
@@ -56,13 +56,14 @@ def run(code: bytes, job: Job) -> tuple[bytes, Reflection]:
         raise _explained(error, code, job) from error
 
 
+def pass_names() -> list[str]:
+    return ["lift", *[name for name, _ in _PASSES]]
+
+
 def ir_text(code: bytes, job: Job, after: str = "") -> str:
     """The IR after the named pass, after `lift`, or by default after the last."""
     from shaderlift.ir.printer import print_shader
 
-    names = ["lift", *[name for name, _ in _PASSES]]
-    if after and after not in names:
-        raise TranslationError(f"no pass is named {after!r}; there are {', '.join(names)}", -1, "", "BadJob")
     try:
         return print_shader(lowered(code, job, after))
     except Exception as error:
@@ -118,9 +119,7 @@ def _check(shader: Shader, after: str) -> None:
 
 def _explained(error: Exception, code: bytes, job: Job) -> Exception:
     if not isinstance(error, TranslationError):
-        if _VERIFY:
-            return error
-        return TranslationError(f"a fault in shaderlift, {type(error).__name__}: {error}", -1, "", "InternalError")
+        return error if _VERIFY else internal_error(error)
     instruction = error.instruction
     if error.offset >= 0 and not instruction and error.kind != "Limit":
         instruction = frontends.instruction_at(code, job, error.offset)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import shaderlift
+from dxbc.assembler import assemble
 from shaderlift import Job
 from shaderlift.cli.graph import _assign_lanes
 from shaderlift.cli.survey import mnemonic_of
@@ -172,6 +173,15 @@ def test_info_ranks_refusals_by_the_shaders_that_they_block(cli, shaders):
     assert (a["isa"], a["instructions"]["EXIT"]) == ("maxwell", 1)
     assert (c["isa"], c["stage"]) == ("dxbc", "ps") and "cb0" in [resource["slot"] for resource in c["resources"]]
     assert cli("info", shaders.folder, "-j", 1)[1].startswith("4 shaders: 1 translate, 3 would be refused\n")
+
+
+def test_a_fault_in_a_disassembler_stops_no_other_shader(cli, shaders, monkeypatch):
+    monkeypatch.setattr("shaderlift.frontends.dxbc.syntax.listing", lambda code, job: [][0])
+    broken = shaders.folder / "broken.dxbc"
+    broken.write_bytes(assemble("ps_5_0; mov r0.x, l(1)"))
+    with pytest.raises(shaderlift.TranslationError, match="IndexError"):
+        shaderlift.translate(broken.read_bytes())
+    assert cli("info", broken, shaders.pixel, "-j", 1)[1].startswith("2 shaders: 1 translate")
 
 
 def test_info_on_one_shader_or_a_job_file(cli, shaders):

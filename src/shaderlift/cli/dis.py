@@ -20,19 +20,20 @@ def run(arguments: argparse.Namespace) -> int:
             raise UsageError("dis needs a file")
         path, after = after, ""
     require_file(path)
+    after = after and after.lower()
+    if after and after not in pipeline.pass_names():
+        raise UsageError(f"no pass is named {after!r}; there are {', '.join(pipeline.pass_names())}")
     job = Job.from_dict(job_fields(arguments))
     code = read_code(path)
     try:
         if arguments.cfg:
             _draw(code, job, arguments.cfg)
         if after is not None:
-            print(pipeline.ir_text(code, job, after.lower()).rstrip("\n"))
+            print(pipeline.ir_text(code, job, after).rstrip("\n"))
         elif not arguments.cfg:
             for offset, text in frontends.listing(code, job):
                 print(f"/*{offset:04x}*/ {printable(text)}" if arguments.offsets else printable(text))
     except TranslationError as error:
-        if error.kind == "BadJob" and error.offset < 0 and after and after.lower() in error.cause.lower():
-            raise UsageError(str(error)) from error
         return report_refusal(path, code, job, error)
     return OK
 

@@ -47,7 +47,7 @@ def _subjects(paths: list[str], flags: dict[str, object]) -> Iterator[Subject]:
 def _print_shader(record: Record) -> None:
     facts = [f"{record['isa']} {record['stage']}".strip(), f"{record['instruction_count']} instructions"]
     print(printable(f"{record['name']}: {', '.join(fact for fact in facts if fact)}"))
-    _print_table(["Refused"], ([refusal["message"]] for refusal in record["refusals"]))
+    _print_table(["Refused"], ([refusal["message"].removeprefix("Refused: ")] for refusal in record["refusals"]))
     columns = ["slot", "descriptor", "set", "binding", "name"]
     _print_table(["Resource", *columns[1:]], ([resource[name] for name in columns] for resource in record["resources"]))
     _print_table(["The host needs"], ([need] for need in record["requires"]))
@@ -57,7 +57,8 @@ def _print_shader(record: Record) -> None:
 
 def _print_totals(totals: Record) -> None:
     print(f"{totals['shaders']} shaders: {totals['translated']} translate, {totals['refused']} would be refused")
-    _print_table(["Refused for", "shaders", "example"], (list(row.values()) for row in totals["refusals"]))
+    causes = ([row["cause"].removeprefix("Refused: "), row["shaders"], row["example"]] for row in totals["refusals"])
+    _print_table(["Refused for", "shaders", "example"], causes)
     _print_table(["Stage", "shaders"], totals["stages"].items())
     _print_table(["Resource", "shaders"], totals["resources"].items())
     _print_table(["The host needs", "shaders"], totals["requires"].items())

@@ -5,9 +5,9 @@ A guest is a package here, with `lift` in its `lift` module, and `listing` and `
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Final
+from typing import Any, Final
 
-from shaderlift.errors import TranslationError
+from shaderlift.errors import TranslationError, internal_error
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 
@@ -53,26 +53,36 @@ def lift(isa: str, code: bytes, job: Job) -> Shader:
 
 def listing(code: bytes, job: Job) -> list[tuple[int, str]]:
     """Each instruction's byte offset, and its text in the vendor's syntax."""
-    found: list[tuple[int, str]] = import_module(_syntax(code, job)).listing(code, job)
+    found: list[tuple[int, str]] = _from_syntax("listing", code, job, [])
     return found
 
 
 def blocks(code: bytes, job: Job) -> list[tuple[int, int, list[int]]]:
     """Each block's start, end and successors, as byte offsets."""
-    found: list[tuple[int, int, list[int]]] = import_module(_syntax(code, job)).blocks(code, job)
+    found: list[tuple[int, int, list[int]]] = _from_syntax("blocks", code, job, [])
     return found
 
 
 def instruction_at(code: bytes, job: Job, offset: int) -> str:
     """The text of the instruction at an offset, or nothing if the code cannot be listed that far."""
     try:
-        syntax = import_module(_syntax(code, job))
-        if hasattr(syntax, "instruction_at"):  # Quicker than listing everything.
-            return str(syntax.instruction_at(code, job, offset))
-        return next((text.strip() for at, text in syntax.listing(code, job) if at == offset), "")
-    except TranslationError:
+        if hasattr(_syntax(code, job), "instruction_at"):  # Quicker than listing everything.
+            return str(_from_syntax("instruction_at", code, job, [offset]))
+        return next((text.strip() for at, text in listing(code, job) if at == offset), "")
+    except TranslationError as error:
+        if error.kind == "InternalError":
+            raise
         return ""
 
 
-def _syntax(code: bytes, job: Job) -> str:
-    return f"shaderlift.frontends.{identify(code, job)}.syntax"
+def _syntax(code: bytes, job: Job) -> object:
+    return import_module(f"shaderlift.frontends.{identify(code, job)}.syntax")
+
+
+def _from_syntax(function: str, code: bytes, job: Job, further: list[int]) -> Any:
+    try:
+        return getattr(_syntax(code, job), function)(code, job, *further)
+    except TranslationError:
+        raise
+    except Exception as error:
+        raise internal_error(error) from error
