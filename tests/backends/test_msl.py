@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import shaderlift
+from dxbc.assembler import assemble
 from shaderlift import Job, TranslationError
 
 CASES = Path(__file__).parent.parent / "cases"
@@ -56,3 +57,17 @@ def test_a_missing_program_is_named(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(TranslationError, match="needs the spirv-cross program"):
         metal("dxbc/skinning/vs.dxbc")
+
+
+@needs_spirv_cross
+def test_a_buffer_never_shares_its_index_with_the_table_of_sizes():
+    def translate(count):
+        declared = "".join(f"dcl_uav_raw u{n}; " for n in range(count))
+        stores = "".join(f"store_raw u{n}.x, l(0), l(1); " for n in range(count))
+        return shaderlift.translate(
+            assemble(f"cs_5_0; {declared}dcl_thread_group 1, 1, 1; {stores}"), Job(target="msl")
+        )
+
+    assert len(translate(25).reflection.backend["metal"]["arguments"]) == 26
+    with pytest.raises(TranslationError, match="beside SPIRV-Cross's own"):
+        translate(26)

@@ -63,6 +63,7 @@ def _convert(module: bytes) -> str:
 def _arguments(shader: Shader, text: str) -> list[dict[str, Any]]:
     """The entry point's arguments. Those that SPIRV-Cross adds for itself have no slot, set or binding."""
     arguments = []
+    taken: set[tuple[str, int]] = set()
     for name, table, index in _ARGUMENT.findall(text[text.rindex(" main0(") :].partition("\n")[0]):
         argument: dict[str, Any] = {"name": name, "table": table, "index": int(index), "count": 1}
         if found := _RESOURCE_NAME.fullmatch(name):
@@ -73,5 +74,8 @@ def _arguments(shader: Shader, text: str) -> list[dict[str, Any]]:
             argument["element"] = int(found[2] or 0)
         if argument["index"] + argument["count"] > _SLOT_COUNTS[table]:
             raise TranslationError(f"Metal lacks room for more than {_SLOT_COUNTS[table]} {table} arguments")
+        if (table, int(index)) in taken:
+            raise TranslationError(f"Metal lacks room for so many {table}s beside SPIRV-Cross's own, at index {index}")
+        taken.add((table, int(index)))
         arguments.append(argument)
     return arguments
