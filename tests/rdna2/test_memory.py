@@ -148,3 +148,10 @@ def test_an_operand_read_straight_from_lds():
         s_mov_b32 m0, 0x4007d; v_mov_b32 v21, src_lds_direct; OUT 0, v20; OUT 1, v21"""
     rows = np.arange(32)[:, None] + 0x8000
     assert run_body(body, rows, 2, shared=128).tolist() == [[0x801F, 0xFFFFFF80]] * 32
+
+
+def test_a_scalar_load_in_a_loop_sees_a_store_once_the_cache_is_emptied():
+    body = """s_mov_b32 s21, 3; v_mov_b32 v8, 0
+        again:; s_load_dword s20, s[4:5], 0; v_add_nc_u32 v7, s20, 1; global_store_dword v8, v7, s[4:5]
+        s_waitcnt_vscnt null, 0; s_dcache_inv; s_add_i32 s21, s21, -1; s_cmp_lg_u32 s21, 0; s_cbranch_scc1 again"""
+    assert run_body(body, integers(1), spare=np.uint32([10]))[1].tolist() == [13]

@@ -183,6 +183,14 @@ def test_an_alpha_test_with_no_branch_and_no_colour():
     assert (depth[..., 0] == np.where(X > 2, 0.5, 1)).all()
 
 
+def test_an_export_in_a_loop_leaves_the_inactive_lanes_what_they_had():
+    body = f"""{constants(1, 1, 1, 1)} s_mov_b32 s20, 2; s_mov_b32 s21, exec_lo
+        again:; exp mrt0 v20, v20, v20, v20; v_mov_b32 v20, 2.0; v_cmpx_lt_f32 2.0, v0
+        s_add_i32 s20, s20, -1; s_cmp_lg_u32 s20, 0; s_cbranch_scc1 again
+        s_mov_b32 exec_lo, s21; exp null off, off, off, off done vm"""
+    assert (shade(pixel(body, (), 0x100))["colour"][..., 0] == np.where(X > 2, 2, 1)).all()
+
+
 def test_a_shader_that_cannot_kill_does_not_demote():
     assert "Demote" not in spirv_text(translate(pixel(constants(1, 2, 3, 4) + SHOW, ())).output)
 

@@ -21,6 +21,8 @@ class Code:
         self.address: Final = address  # Of offset 0, if `memory` is given.
         self.is_gfx1030: bool = False  # Or else gfx1013, where the two differ.
         self.second_half: i64 = 0  # Of a merged stage whose halves lie apart: where s[6:7] point. Else 0.
+        self.constants: list[tuple[int, bytes]] = [(0, data)]  # What a load from beside the code may read, by offset.
+        self.has_variables = False  # There is more beside it, which may change.
         self._data: Final = data
         self._window: bytes = data
         self._start: i64 = 0
@@ -33,6 +35,14 @@ class Code:
         if 0 <= at <= self._last:
             return i64(read_u32_le(self._window, at))
         return self._fetch(offset)
+
+    def constant_bytes(self, start: int, end: int) -> bytes:
+        """With zeros between the parts."""
+        found = bytearray(end - start)
+        for offset, data in self.constants:
+            piece, at = data[max(start - offset, 0) : max(end - offset, 0)], max(offset - start, 0)
+            found[at : at + len(piece)] = piece
+        return bytes(found)
 
     def _fetch(self, offset: i64) -> i64:
         if 0 <= offset <= len(self._data) - 4:

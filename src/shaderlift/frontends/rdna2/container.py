@@ -88,7 +88,14 @@ def _open_elf(file: elf.Elf, job: Job) -> tuple[Code, Job]:
     if not 0 <= start < len(file.contents(section)) or (section.offset | start) & 3:
         raise TranslationError(f"the ELF symbol {entry.name!r} is outside its section, or not aligned")
     data = _relocated(file, symbols, entry.section)[: section.offset + section.size]
-    return Code(data, section.offset + start), job.replace(**fields)
+    code = Code(data, section.offset + start)
+    code.constants = [(section.offset, data[section.offset :])]
+    for other in file.sections:
+        # Only a linked file has addresses. In any other, a reference to data has been refused.
+        if other.name.startswith(".rodata") and other.address:
+            code.constants.append((other.address - section.address + section.offset, file.contents(other)))
+        code.has_variables |= other.name.startswith((".data", ".bss", ".got")) and other.size > 0
+    return code, job.replace(**fields)
 
 
 def _choose_entry(defined: dict[str, elf.Symbol], job: Job) -> elf.Symbol:

@@ -14,11 +14,15 @@ from shaderlift.frontends.rdna2.resources.state import Guest
 from shaderlift.frontends.rdna2.stages.launch import lift_stage
 from shaderlift.frontends.rdna2.tails import merge_tails
 from shaderlift.frontends.rdna2.wave import uses_absent_lanes
+from shaderlift.ir import ops
+from shaderlift.ir.liveness import liveness
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 from shaderlift.passes.masks import Placeholders, do_without_idle_lanes, simplify_masks
 
-_SAME_IN_ALL_LANES: Final[i64] = (2 << p.LAST_UNIFORM) - 1 | 1 << p.IMAGE_SAMPLE | 1 << p.IMAGE_LOAD | 1 << p.CUBE
+_SAME_IN_ALL_LANES: Final[i64] = (
+    (2 << p.LAST_UNIFORM) - 1 | 1 << p.IMAGE_SAMPLE | 1 << p.IMAGE_LOAD | 1 << p.CUBE | 1 << p.CODE_HIGH
+)
 
 
 def lift(code: bytes, job: Job) -> Shader:
@@ -46,7 +50,18 @@ def lift(code: bytes, job: Job) -> Shader:
     )
     simplify_masks(shader, placeholders, guest.solo and len(program.blocks) > 1)
     resolve(shader, guest)
+    if guest.reads_own_address:
+        _serve_own_address(shader, guest, program)
     return shader
+
+
+def _serve_own_address(shader: Shader, guest: Guest, program: Program) -> None:
+    from shaderlift.frontends.rdna2.resources.embedded import embed_data
+
+    if guest.program_register.format("LO") not in guest.job.regs and program.code.memory is None:
+        embed_data(shader, program)
+    elif not program.has_calls or liveness(shader, shader.main).traits & ops.ON_GLOBAL:
+        shader.note("the code reads its own address: any data beside it must be in the memory that the host maps")
 
 
 def _lift_stage(program: Program, job: Job) -> tuple[Shader, Guest]:

@@ -38,9 +38,11 @@ def handler_of(opcode: Opcode) -> Handler:
         raise TranslationError(variant)
     module_name, _, function = place.rpartition(".")
     module = import_module("shaderlift.frontends.rdna2." + module_name)
+    bits: i64 = 0
     for word in variant.split():
         home = module if hasattr(module, word) else variants if hasattr(variants, word) else ops
-        opcode.variant |= int(word) if word.isdigit() else getattr(home, word)
+        bits |= int(word) if word.isdigit() else getattr(home, word)
+    opcode.variant = bits
     handler: Handler = getattr(module, function)
     _HANDLERS[opcode.key] = handler
     return handler

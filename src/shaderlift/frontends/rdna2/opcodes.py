@@ -91,6 +91,7 @@ STORES: Final = 17
 SETS_MODE: Final = 18
 BARRIER: Final = 19
 LOADS: Final = 20  # Perhaps into LDS.
+EMPTIES_CACHE: Final = 21  # The scalar one.
 
 _ROLES: Final = (
     (END, ("s_endpgm", "s_code_end", "s_rfe")),
@@ -110,6 +111,7 @@ _ROLES: Final = (
     (PLAIN, ("ds_nop",)),
     (USES_LDS, ("ds_", "flat_")),
     (SETS_MODE, ("s_setreg", "s_round_mode", "s_denorm_mode")),
+    (EMPTIES_CACHE, ("s_dcache_inv", "s_gl1_inv")),
     (BARRIER, ("s_barrier",)),
     (LOADS, ("buffer_load", "global_load", "scratch_load")),
 )
@@ -189,14 +191,15 @@ _TABLES: Final[list[tuple[int, dict[int, str], str]]] = [
 ]
 UNKNOWN: Final = Opcode(-1, -1, 0, ".unknown :")
 _EXPANDED: Final[list[Opcode | None]] = [None] * KEY_COUNT
+_FIRST_EXPANDED: Final[dict[int, Opcode]] = {}
 
 
 def find(key: i64) -> Opcode:
     """The opcode with this key, or UNKNOWN."""
     opcode = _EXPANDED[key]
     if opcode is None:
-        opcode = _expand(key)
-        _EXPANDED[key] = opcode
+        # Of several threads, all get the first one's.
+        opcode = _EXPANDED[key] = _FIRST_EXPANDED.setdefault(key, _expand(key))
     return opcode
 
 

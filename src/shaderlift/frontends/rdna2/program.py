@@ -58,6 +58,7 @@ class Program:
         self.uses_lds = False  # Or GDS, or a flat address that may be in LDS.
         self.stores = False
         self.has_barrier = False
+        self.empties_scalar_cache = False
         self.sets_mode = False
         self.has_calls = False
         self.unaligned: set[int] = set()  # Accesses that lifting has shown to be so.

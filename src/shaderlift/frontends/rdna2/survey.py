@@ -63,6 +63,8 @@ class Survey:
         elif role == opcodes.BARRIER:
             program.has_barrier = True
             program.lds_accesses.append(inst.offset)
+        elif role == opcodes.EMPTIES_CACHE:
+            program.empties_scalar_cache = True
         elif role == opcodes.SETS_MODE:
             program.sets_mode = True
 

@@ -24,10 +24,11 @@ IMAGE_STORE: Final = 12
 IMAGE_ATOMIC: Final = 13
 CUBE: Final = 14  # x, y, z; which of the four instructions
 PRIMITIVE_ID: Final = 15
-BARYCENTRIC: Final = 16  # ; the bit of SPI_PS_INPUT_ADDR, times 2, plus 1 for j
-INTERPOLATE_FIRST: Final = 17  # i; an attribute form
-INTERPOLATE_SECOND: Final = 18  # j, the first half's result, whether the lane is active; an attribute form
-INTERPOLATE_MOVE: Final = 19  # ; an attribute form
+CODE_HIGH: Final = 16  # The high word of the code's address, where the job gives none.
+BARYCENTRIC: Final = 17  # ; the bit of SPI_PS_INPUT_ADDR, times 2, plus 1 for j
+INTERPOLATE_FIRST: Final = 18  # i; an attribute form
+INTERPOLATE_SECOND: Final = 19  # j, the first half's result, whether the lane is active; an attribute form
+INTERPOLATE_MOVE: Final = 20  # ; an attribute form
 
 # Operands of a buffer access.
 BUFFER: Final = 0

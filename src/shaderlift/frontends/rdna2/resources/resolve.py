@@ -1,4 +1,4 @@
-"""Replaces every placeholder, once loops are closed and the masks are simplified."""
+"""Replaces every placeholder but the code's address, once loops are closed and the masks are simplified."""
 
 from typing import Final, final
 
@@ -95,6 +95,8 @@ class _Resolver(Rewriter):
         kind = old.detail(v)
         if kind == p.USER_WORD or kind == p.PARAMETER:
             return self.planner.read(self.b, self.tracer.number(v))
+        if kind == p.CODE_HIGH:
+            return self.copy(v)
         if kind == p.DESCRIPTOR:
             return NONE
         if kind == p.SCALAR_LOAD:

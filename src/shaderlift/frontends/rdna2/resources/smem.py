@@ -1,12 +1,15 @@
 """Scalar memory instructions."""
 
+from librt.strings import read_u32_le
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import fields as f
+from shaderlift.frontends.rdna2 import opcodes
 from shaderlift.frontends.rdna2.decoder import Inst
 from shaderlift.frontends.rdna2.resources import forms, state
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.descriptors import BOUNDS_RAW
+from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops, ports
 from shaderlift.ir.function import Value
@@ -29,8 +32,11 @@ def lift_smem(wave: Wave, inst: Inst) -> None:
     if not traits & forms.LOADS:
         _lift_write(wave, inst, traits, form, offset)
         return
+    if not traits & forms.THROUGH_BUFFER and _load_from_code(wave, inst, offset, traits & p.COUNT):
+        return
     # The scalar cache does not follow stores, so only a load that goes round it can see the shader's own.
-    fresh = wave.program.stores and (f.SMEM_GLC.of(word) != 0 or wave.guest.scalar_cache_emptied)
+    emptied = wave.guest.scalar_cache_emptied or (wave.program.empties_scalar_cache and len(b.loops) > 0)
+    fresh = wave.program.stores and (f.SMEM_GLC.of(word) != 0 or emptied)
     op = ops.GUEST_READ if fresh else ops.GUEST_VALUE
     form |= p.COHERENT if fresh else 0
     if traits & forms.THROUGH_BUFFER:
@@ -40,6 +46,22 @@ def lift_smem(wave: Wave, inst: Inst) -> None:
         loaded = b.emit(op, ops.PARTS, wave.sgpr(base), wave.sgpr(base + 1), offset, form, p.SCALAR_LOAD)
     for index in range(traits & p.COUNT):
         wave.set_sgpr(first + index, b.extract(loaded, index))
+
+
+def _load_from_code(wave: Wave, inst: Inst, offset: Value, count: i64) -> bool:
+    """Words at a fixed place beside the code become constants, so that they may be a descriptor. False if not so."""
+    fn, code, base = wave.fn, wave.program.code, 2 * f.SMEM_SBASE.of(inst.word)
+    low = wave.sgpr(base)
+    if not fn.is_const(low) or not fn.is_const(offset) or placeholder(fn, wave.sgpr(base + 1)) != p.CODE_HIGH:
+        return False
+    at = fn.bits(low) - state.CODE_LOW + fn.bits(offset) + f.SMEM_OFFSET.signed(inst.word) & -4
+    for start, data in code.constants:
+        if 0 <= at - start <= len(data) - 4 * count:
+            for index in range(count):
+                bits = i64(read_u32_le(data, at - start + 4 * index))
+                wave.set_sgpr(f.SMEM_SDATA.of(inst.word) + index, wave.b.const(bits))
+            return True
+    return False
 
 
 def _lift_write(wave: Wave, inst: Inst, traits: i64, form: i64, offset: Value) -> None:
@@ -72,7 +94,7 @@ def _lift_write(wave: Wave, inst: Inst, traits: i64, form: i64, offset: Value) -
 
 def _lift_other(wave: Wave, inst: Inst) -> None:
     name = inst.opcode.name
-    if name.endswith("_inv"):
+    if inst.opcode.role == opcodes.EMPTIES_CACHE:
         wave.guest.scalar_cache_emptied = True
     elif name.endswith("time"):
         clock = wave.b.emit(ops.CLOCK, ops.PARTS)

@@ -16,6 +16,10 @@ from shaderlift.ir.ops import NONE, ZERO
 from shaderlift.ir.shader import Shader
 from shaderlift.job import Job
 
+# Where code is taken to be if the job does not say. A V# can hold it, and ordinary constants are not near the low word.
+CODE_LOW: Final[i64] = 0x5EC00000
+CODE_HIGH: Final[i64] = 0x6C0D
+
 _STATE_NAMES: Final[dict[str, str]] = {}
 
 
@@ -34,6 +38,7 @@ class Guest:
         self.window_space = False
         self.solo = False  # The stage runs as waves of one lane.
         self.scalar_cache_emptied = False  # After that, a scalar load may see what the shader itself stored.
+        self.reads_own_address = False
 
     def register(self, name: str, default: i64 = 0) -> i64:
         """A register that the module depends on."""
@@ -71,9 +76,6 @@ class Guest:
 
     def dispatch_threads(self, axis: i64) -> Value:
         return self.draw("threads_" + "xyz"[axis])
-
-    def code_address(self) -> tuple[Value, Value]:
-        return self.shifted_address(self.program_register.format("LO"), self.program_register.format("HI"), 0)
 
     def shifted_address(self, low_name: str, high_name: str, default: int | None) -> tuple[Value, Value]:
         """The address that two registers hold from its bit 8 on."""

@@ -8,6 +8,8 @@ from shaderlift.frontends.rdna2 import fields as f
 from shaderlift.frontends.rdna2 import opcodes
 from shaderlift.frontends.rdna2.decoder import Inst
 from shaderlift.frontends.rdna2.operands import EXEC, EXEC_HI, VCC
+from shaderlift.frontends.rdna2.resources import placeholders as p
+from shaderlift.frontends.rdna2.resources.state import CODE_HIGH, CODE_LOW
 from shaderlift.frontends.rdna2.wave import DX10_CLAMP, FP16_OVERFLOW, IEEE, PRIVATE_APERTURE, SHARED_APERTURE, Wave
 from shaderlift.ir import ops
 from shaderlift.ir.function import Value
@@ -75,16 +77,25 @@ def drop_pixels(wave: Wave, inst: Inst) -> None:
     wave.live.add(live)
 
 
-def code_address(wave: Wave, offset: i64) -> tuple[Value, Value]:
-    """The guest address of a place in the code. It is read at run time, unless only calls use it."""
-    b = wave.b
-    low, high = wave.guest.code_address()
-    offset -= wave.program.code.entry
+def code_address(wave: Wave, offset: i64, leads_to_data: bool = False) -> tuple[Value, Value]:
+    """The guest address of a place in the code. If `regs` has the program's, that is read at each draw."""
+    b, guest, code = wave.b, wave.guest, wave.program.code
+    register = guest.program_register.format("LO")
+    if register in wave.job.regs:
+        low, high = guest.shifted_address(register, guest.program_register.format("HI"), None)
+    elif code.memory is not None:
+        wave.shader.depend_on("code_address")
+        low, high = b.const(code.address & 0xFFFFFFFF), b.const(code.address >> 32)
+    else:
+        high = b.emit(ops.GUEST_VALUE, ops.U32, -1, -1, -1, 0, p.CODE_HIGH) if leads_to_data else b.const(CODE_HIGH)
+        return b.const(CODE_LOW + offset), high
+    offset -= code.entry
     return add64(b, low, high, b.const(offset), b.const(offset >> 32))
 
 
 def get_pc(wave: Wave, inst: Inst) -> None:
-    low, high = code_address(wave, inst.offset + 4)
+    wave.guest.reads_own_address = True
+    low, high = code_address(wave, inst.offset + 4, True)
     wave.set_pair(inst.dst, low, high)
 
 

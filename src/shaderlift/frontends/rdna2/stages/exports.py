@@ -61,11 +61,10 @@ class Exports:
         b, key = self.b, target << 2 | channel
         variable: i64 = self.variables.get(key, -1)
         if variable < 0:
-            # A lane that exports nothing has undefined outputs, so the first export needs no mask.
             variable = self.variables[key] = b.variable()
-        else:
-            v = b.select(active, v, b.get(variable))
-        b.set(variable, v)
+            # A lane that exports nothing has undefined outputs, so the first export needs no mask unless it repeats.
+            active = active if b.loops else TRUE
+        b.set(variable, v if active == TRUE else b.select(active, v, b.get(variable)))
         if target < PARAMETER:
             self.targets |= 1 << target
         else:

@@ -4,6 +4,7 @@ A row is `module.function`, and then its mnemonics. Each may have a variant: num
 handler's module, in `variants.py` or among the IR's ops, which are ORed together. `{a,b}` stands for each of several.
 """
 
+from functools import cache
 from typing import Final
 
 _FLOAT: Final = "f{16,32,64}"
@@ -328,8 +329,6 @@ _ATOMICS: Final = {
     "condxchg32": "CONDITIONAL_EXCHANGE",
 }
 
-_BY_NAME: Final[dict[str, tuple[str, str]]] = {}
-
 
 def _expanded(pattern: str) -> list[str]:
     before, brace, rest = pattern.partition("{")
@@ -358,14 +357,16 @@ def _memory(words: list[str]) -> tuple[str, str]:
     return "memory.shared.update", f"{kind} {variant}"
 
 
+@cache
+def _by_name() -> dict[str, tuple[str, str]]:
+    rows = [(handler, pattern, variant) for handler, patterns in ROWS.items() for pattern, variant in patterns.items()]
+    return {name: (handler, variant) for handler, pattern, variant in rows for name in _expanded(pattern)}
+
+
 def row_of(name: str) -> tuple[str, str]:
     """A mnemonic's handler and variant; or no handler, and the reason."""
-    if not _BY_NAME:
-        for handler, patterns in ROWS.items():
-            for pattern, variant in patterns.items():
-                _BY_NAME.update(dict.fromkeys(_expanded(pattern), (handler, variant)))
-    if name in _BY_NAME:
-        return _BY_NAME[name]
+    if name in _by_name():
+        return _by_name()[name]
     for cause, prefixes in REFUSED.items():
         if name.startswith(prefixes):
             return "", cause
