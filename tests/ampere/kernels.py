@@ -42,10 +42,10 @@ def job_of(code, **fields):
     return {"isa": "ampere", "stage": "cs", "abi": "cuda", "local": [THREADS, 1, 1], "code": code, **fields}
 
 
-def run_code(code, rows, inputs=INTEGERS, buffers=None, **fields):
+def run_code(code, rows, inputs=INTEGERS, buffers=None, on="vulkan", **fields):
     """The outputs by row and thread, each of 64 bits, and then all the buffers."""
     memory = {"c0": parameters(), INPUTS: np.array(inputs, np.uint32), OUTPUTS: rows * THREADS * 8, SCRATCH: 4096}
-    results = dispatch(job_of(code, **fields), memory | (buffers or {}))
+    results = dispatch(job_of(code, **fields), memory | (buffers or {}), on=on)
     return results[OUTPUTS].view(np.uint64).reshape(rows, THREADS).tolist(), results
 
 

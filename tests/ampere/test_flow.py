@@ -4,7 +4,7 @@ import pytest
 
 import shaderlift
 from ampere.assembler import assemble
-from ampere.kernels import check, check_ptx, program
+from ampere.kernels import check, check_ptx, cubin, program
 
 JOB = shaderlift.Job(isa="ampere", stage="cs", abi="cuda")
 FIBONACCI = """
@@ -60,6 +60,32 @@ def test_recursion():
     numbers = [0, 1, 1, 2, 3, 5, 8, 13]
     call = "and.b32 u, a, 7; call (r), fibonacci, (u);"
     check_ptx({call: lambda a, *_: numbers[a & 7]}, before=FIBONACCI, local_memory=512)
+
+
+def test_calls_through_pointers():
+    functions = """
+        .func (.reg .b32 r) triple(.reg .b32 n) { mul.lo.u32 r, n, 3; ret; }
+        .func (.reg .b32 r) tenth(.reg .b32 n) { .reg .pred p; mov.u32 r, 7; setp.eq.u32 p, n, 0; @p ret;
+            div.u32 r, 1000000, n; ret; }
+        .func (.reg .b32 r) apply(.reg .b64 f, .reg .b32 n) {
+            one: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (r), f, (n), one; add.u32 r, r, 1; ret; }
+    """
+    choose = "and.b32 u, b, 1; setp.eq.u32 yes, u, 0; mov.u64 p, triple; mov.u64 q, tenth; selp.b64 p, p, q, yes; "
+    direct = "one: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (r), p, (a), one;"
+    nested = (
+        "mov.u64 q, apply; two: .callprototype (.reg .b32 _) _ (.reg .b64 _, .reg .b32 _); call (r), q, (p, a), two;"
+    )
+
+    def meaning(a, b, *_):
+        return (1000000 // a if a else 7) if b & 1 else 3 * a
+
+    meanings = {choose + direct: meaning, choose + nested: lambda *words: meaning(*words) + 1}
+    check_ptx(meanings, before=functions, local_memory=64)
+
+
+def test_a_cubin_whose_stack_has_no_size_is_refused_without_one():
+    with pytest.raises(shaderlift.TranslationError, match="`local_memory`"):
+        shaderlift.translate(cubin(["call (r), fibonacci, (a);"], FIBONACCI))
 
 
 def test_a_return_to_another_place_is_refused():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ampere.kernels import program, run_code, run_ptx
-from maxwell.kernels import INTEGERS, THREADS, WORD
+from ampere.kernels import cubin, program, run_code, run_ptx
+from maxwell.kernels import INTEGERS, SCRATCH, THREADS, WORD
 from maxwell.test_warps import GLOBAL_EXCHANGES
 
 FIRST = np.array(INTEGERS, np.uint64)[:, 0].reshape(-1, 32)
@@ -101,3 +101,67 @@ def test_products_of_bytes_wrap_or_saturate():
     exact = tile([1, 3], np.uint8) @ tile([1, 0], np.int8).transpose(0, 2, 1) + added
     assert (saturated == exact.clip(-(2**31), 2**31 - 1)).all()
     assert (saturated != exact).any()
+
+
+def in_branches(odd, even, after=""):
+    """The store keeps the compiler from joining the two arms."""
+    return f"""and.b32 u, b, 1; setp.eq.u32 yes, u, 0; @yes bra even;
+        {odd}; st.global.u32 [results+{8 * THREADS}], r; bra both; even: {even}; both: {after}"""
+
+
+ODD = np.array(INTEGERS, np.uint64)[:, 1].reshape(-1, 32) & 1 == 1
+SHUFFLE = "shfl.sync.bfly.b32 r, {}, {}, 31, {}"
+SENT = np.where(ODD, 3 * FIRST, FIRST + 7) & WORD
+ONCE = np.where(ODD, SENT[:, LANES ^ 1], SENT[:, LANES ^ 2])
+SEND_ODD, SEND_EVEN = "mul.lo.u32 v, a, 3; ", "add.u32 v, a, 7; "
+HALF = "and.b32 x, t, 16; shl.b32 x, 0xffff, x; "
+OWN_CELL = "mov.u32 w, cells; mad.lo.u32 v, t, 4, w; xor.b32 x, t, 31; mad.lo.u32 x, x, 4, w; "
+EXCHANGE = "st.volatile.shared.u32 [v], {}; bar.warp.sync -1; ld.volatile.shared.u32 r, [x]"
+RENDEZVOUS = {
+    "shuffles": (in_branches(SEND_ODD + SHUFFLE.format("v", 1, -1), SEND_EVEN + SHUFFLE.format("v", 2, -1)), ONCE),
+    "of half a warp each": (
+        HALF + in_branches(SEND_ODD + SHUFFLE.format("v", 1, "x"), SEND_EVEN + SHUFFLE.format("v", 2, "x")),
+        ONCE,
+    ),
+    "two in a row, and one after": (
+        in_branches(
+            SEND_ODD + SHUFFLE.format("v", 1, -1) + "; redux.sync.add.u32 r, r, -1",
+            SEND_EVEN + SHUFFLE.format("v", 2, -1) + "; redux.sync.add.u32 r, r, -1; add.u32 r, r, 1",
+            SHUFFLE.format("r", 4, -1) + ";",
+        ),
+        (ONCE.sum(1)[:, None] + ~ODD[:, LANES ^ 4]) & WORD,
+    ),
+    "one arm has its own first": (
+        "and.b32 u, b, 1; setp.ne.u32 yes, u, 0; vote.sync.ballot.b32 x, yes, -1; "
+        + in_branches(
+            SEND_ODD + "shfl.sync.bfly.b32 v, v, 0, 31, x; " + SHUFFLE.format("v", 1, -1),
+            SEND_EVEN + SHUFFLE.format("v", 2, -1),
+        ),
+        ONCE,
+    ),
+    "in a loop": (
+        "ld.param.u32 x, [scratch+4]; again: "
+        + in_branches(SEND_ODD + SHUFFLE.format("v", 1, -1), SEND_EVEN + SHUFFLE.format("v", 2, -1), "add.u32 s, s, r;")
+        + "sub.u32 x, x, 1; setp.ne.u32 yes, x, 0; @yes bra again; mov.u32 r, s;",
+        ONCE * (SCRATCH >> 32) & WORD,
+    ),
+    "votes": (
+        in_branches(*[f"setp.gt.u32 yes, a, {limit}; vote.sync.ballot.b32 r, yes, -1" for limit in (9, 0x8000)]),
+        (np.where(ODD, FIRST > 9, FIRST > 0x8000).astype(np.int64) << LANES).sum(1)[:, None],
+    ),
+    "barriers": (
+        OWN_CELL + in_branches(EXCHANGE.format("a"), EXCHANGE.format("t")),
+        np.where(ODD, FIRST, np.arange(THREADS).reshape(-1, 32))[:, ::-1],
+    ),
+    "in a subroutine": (in_branches(SEND_ODD + "call (r), swap, (v, 1)", SEND_EVEN + "call (r), swap, (v, 2)"), ONCE),
+}
+DECLARATIONS = f""".shared .u32 cells[{THREADS}];
+    .func (.reg .b32 r) swap(.reg .b32 v, .reg .b32 n) {{ {SHUFFLE.format("v", "n", -1)}; ret; }}"""
+
+
+@pytest.mark.parametrize("host", [{}, {"subgroup": 32, "on": "reference"}], ids=["device", "whole warps"])
+@pytest.mark.parametrize("name", RENDEZVOUS)
+def test_the_threads_of_one_mask_meet_from_different_branches(name, host):
+    source, wanted = RENDEZVOUS[name]
+    rows, _ = run_code(cubin([source], DECLARATIONS), 2, **host)
+    assert (low_words(rows[0]) == wanted).all()

@@ -1,4 +1,4 @@
-"""Finds the instructions that can run, and the graph of the main program and of each subroutine.
+"""Finds the instructions that can run, and marks those that change where a thread goes.
 
 Places are instruction numbers. The warp's own bookkeeping (BSSY, BSYNC, BREAK) never changes where a thread goes, so it
 only tells the graph where threads meet.
@@ -14,10 +14,10 @@ from shaderlift.frontends.ampere import fields as F
 from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.decoder import INSTRUCTION_BYTES, Instruction
 from shaderlift.frontends.ampere.jump_tables import JumpTables
+from shaderlift.frontends.ampere.subroutines import find_subroutines
 from shaderlift.frontends.ampere.templates import IMMEDIATE
 from shaderlift.frontends.nvidia.program import Program
 from shaderlift.frontends.nvidia.thread import PT
-from shaderlift.ir.structure import Graph
 from shaderlift.limits import MAX_INSTRUCTIONS, too_large
 
 # How an instruction ends its block.
@@ -28,36 +28,18 @@ RETURNS: Final = 3
 EXITS: Final = 4
 SWITCHES: Final = 5
 ENDING: Final = 7
-# Other marks on an instruction. The bits from _TARGET_SHIFT up are where it jumps or calls.
+# Other marks on an instruction. The bits from TARGET_SHIFT up are where it jumps or calls.
 CONDITIONAL: Final = 8
-_STARTS_BLOCK: Final = 16
-_MEETING: Final = 32
-_ANNOUNCES: Final = 64
-_TARGET_SHIFT: Final = 8
+STARTS_BLOCK: Final = 16
+MEETING: Final = 32
+ANNOUNCES: Final = 64
+IF_APART: Final = 128  # BRA.DIV, which is taken only in a rendezvous...
+IF_TOGETHER: Final = 256  # ... and BRA.CONV, which is taken only outside.
+TARGET_SHIFT: Final = 9
 
 _DIVERGED: Final = 2
-_UNIFORM_TEST: Final = 10  # The layout of a BRA that also tests a uniform predicate.
-
-
-@final
-class Routine:
-    """Blocks run from `starts` up to `ends`. The last instruction of a block that ends in a test has a second, empty
-    block, whose `starts` equals its `ends`, for what it does when the test holds."""
-
-    def __init__(self) -> None:
-        self.starts = vec[i64](capacity=16)
-        self.ends = vec[i64](capacity=16)
-        # What a block does after its instructions: an ending, or CONDITIONAL for a test.
-        self.actions = vec[i64](capacity=16)
-        self.graph: Final = Graph()
-        self.callees: Final[list[int]] = []
-        self.length: i64 = 0
-
-    def add_block(self, start: i64, end: i64) -> i64:
-        self.starts = append(self.starts, start)
-        self.ends = append(self.ends, end)
-        self.actions = append(self.actions, GOES_ON)
-        return self.graph.add_block()
+UNIFORM_TEST: Final = 10  # The layout of a BRA that also tests a uniform predicate.
+_BY_REGISTER: Final = 1  # That of a CALL through a pointer.
 
 
 @final
@@ -69,14 +51,18 @@ class Flow:
         self.marks: Final = vec[i64]([0] * (count + 1))
         self.program: Final = program
         self.tables: JumpTables | None = None
-        self.cases: dict[int, dict[int, int]] = {}
+        # For a BRX or a call through a pointer: each value of its register, and the place that it leads to.
+        self.cases: Final[dict[int, dict[int, int]]] = {}
+        # For each branch that starts a rendezvous, the places at which threads leave it.
+        self.rendezvous: Final[dict[int, list[int]]] = {}
+        self.subroutines: dict[int, int] | None = None
         self.length: i64 = 0
         self.inlined: i64 = 0  # A guess at the instructions that inlining adds.
         self.work: i64 = 0
         # Subroutines that call themselves, or one that does. Among them a call is a jump, and a return a switch.
         self.recursive: set[int] = set()
         self._pending = vec[i64]([0])
-        self._entries: Final[list[int]] = []
+        self.entries: Final[list[int]] = []  # The callee of each call.
 
     def explore(self) -> None:
         """Decodes all that can run, into `i.reached`."""
@@ -95,17 +81,20 @@ class Flow:
                     marks[place] |= mark
                     if mark & ENDING:
                         if mark & CONDITIONAL or mark & ENDING == CALLS:
-                            self._reach(place + 1)
+                            self.reach(place + 1)
                         break
                 place += 1
-        if self._entries:
-            self._find_recursion()
 
     def offset(self, place: i64) -> i64:
         return self.i.start + place * INSTRUCTION_BYTES
 
     def target(self, place: i64) -> i64:
-        return self.marks[place] >> _TARGET_SHIFT
+        return self.marks[place] >> TARGET_SHIFT
+
+    def operation(self, place: i64) -> i64:
+        """-1 for an instruction that cannot run."""
+        form = self.i.reached[place]
+        return i64(-1) if form is None else form.operation
 
     def _place(self, offset: i64) -> i64:
         place = (offset - self.i.start) // INSTRUCTION_BYTES
@@ -113,10 +102,10 @@ class Flow:
             raise TranslationError("the target is outside the code, or between instructions", self.i.offset)
         return place
 
-    def _reach(self, place: i64) -> None:
+    def reach(self, place: i64) -> None:
         if place >= len(self.i.reached):
             raise TranslationError("the code ends before the program does", self.i.offset)
-        self.marks[place] |= _STARTS_BLOCK
+        self.marks[place] |= STARTS_BLOCK
         self._pending = append(self._pending, place)
 
     def _classify(self, place: i64) -> i64:
@@ -124,155 +113,74 @@ class Flow:
         operation = i.form.operation
         tests = i.get(F.GUARD) != PT or (operation != operations.BPT and i.get(F.PP) != PT)
         conditional: i64 = CONDITIONAL if tests else 0
-        meeting: i64 = 0
-        if operation == operations.BRA or operation == operations.CALL:
-            if operation == operations.BRA:
-                # The lanes that a warp operation names are together in structured code, so its slow path never runs.
-                if i.get(F.BRANCH_TEST) >= _DIVERGED:
-                    meeting = _STARTS_BLOCK | _MEETING
-                if i.get(F.BRANCH_TEST) == _DIVERGED:
-                    return meeting
-                if i.form.layout == _UNIFORM_TEST:
-                    conditional = CONDITIONAL
-            target = self._place(i.target(F.TARGET))
-            self._reach(target)
-            calls = operation == operations.CALL and self._has_return_address(place)
-            if calls:
-                self._entries.append(target)
-            return (CALLS if calls else JUMPS) | conditional | meeting | target << _TARGET_SHIFT
+        if operation == operations.BRA:
+            return self._classify_branch(i64(CONDITIONAL) if i.form.layout == UNIFORM_TEST else conditional)
+        if operation == operations.CALL:
+            return self._classify_call(place) | conditional
         if operation == operations.BRX:
             if self.tables is None:
                 self.tables = JumpTables(self.program)
             cases = {value: self._place(offset) for value, offset in self.tables.read(i.offset).items()}
             self.cases[place] = {value: int(case) for value, case in cases.items()}
             for case in cases.values():
-                self._reach(case)
+                self.reach(case)
             return SWITCHES | conditional
         if operation == operations.EXIT or operation == operations.BPT:
             return EXITS | conditional
         if operation == operations.RET:
             return RETURNS | conditional
         if operation == operations.BSSY:
-            return _ANNOUNCES | max(i.target(F.MERGE_TARGET) // INSTRUCTION_BYTES, 0) << _TARGET_SHIFT
+            return ANNOUNCES | max(i.target(F.MERGE_TARGET) // INSTRUCTION_BYTES, 0) << TARGET_SHIFT
         if operation == operations.BSYNC or operation == operations.WARPSYNC:
-            return _STARTS_BLOCK | _MEETING
+            return STARTS_BLOCK | MEETING
         return GOES_ON
 
-    def _has_return_address(self, call: i64) -> bool:
-        """Compilers also use CALL as a long jump. Before a real one, they put the address after it in a register."""
+    def _classify_branch(self, conditional: i64) -> i64:
+        """The threads that a warp operation names are together in structured code, so its slow path seldom runs."""
+        test, target = self.i.get(F.BRANCH_TEST), self._place(self.i.target(F.TARGET))
+        mark = conditional | target << TARGET_SHIFT
+        if test == _DIVERGED:
+            return mark | STARTS_BLOCK | MEETING | IF_APART
+        self.reach(target)
+        return mark | JUMPS | (STARTS_BLOCK | MEETING | IF_TOGETHER if test > _DIVERGED else 0)
+
+    def _classify_call(self, place: i64) -> i64:
+        i, link = self.i, self._return_register(place)
+        if i.form.layout != _BY_REGISTER:
+            target = self._place(i.target(F.TARGET))
+            self.reach(target)
+            if link < 0:
+                return JUMPS | target << TARGET_SHIFT  # Compilers also use CALL as a long jump.
+            self.entries.append(target)
+            return CALLS | target << TARGET_SHIFT
+        if link < 0:
+            raise TranslationError("the call through a pointer has no return address before it", i.offset)
+        if self.subroutines is None:
+            self.subroutines = find_subroutines(i.code, i.start)
+        self.charge(len(self.subroutines), place)
+        callees = [entry for entry, register in self.subroutines.items() if register == link]
+        self.cases[place] = {entry * INSTRUCTION_BYTES: entry for entry in callees}
+        self.entries.extend(callees)
+        for entry in callees:
+            self.reach(entry)
+        return CALLS
+
+    def _return_register(self, call: i64) -> i64:
+        """The register in which the code before a call puts the offset after it, or -1."""
         other = Instruction(self.i.code, self.i.start)
         place = call - 1
         while place >= 0 and not self.marks[place] & ENDING and other.try_decode(self.offset(place)):
-            if other.form.wide == IMMEDIATE and other.get(F.IMMEDIATE) == (call + 1) * INSTRUCTION_BYTES:
-                if other.form.operation == operations.MOV or (
-                    other.form.operation == operations.IMAD and other.form.swapped
-                ):
-                    return True
-            if other.form.operation == operations.CALL:
+            form = other.form
+            moves = form.operation == operations.MOV or (form.operation == operations.IMAD and form.swapped)
+            if moves and form.wide == IMMEDIATE and other.get(F.IMMEDIATE) == (call + 1) * INSTRUCTION_BYTES:
+                return other.get(F.RD)
+            if form.operation == operations.CALL:
                 break
             place -= 1
-        return False
+        return -1
 
-    def _find_recursion(self) -> None:
-        """Takes away subroutines that call none of those that remain."""
-        callers: dict[int, list[int]] = {entry: [] for entry in self._entries}
-        remaining: dict[int, int] = {}
-        lengths: dict[int, int] = {}
-        for entry in callers:
-            routine = self.routine(entry, False)
-            lengths[entry] = routine.length
-            callees = set(routine.callees)
-            remaining[entry] = len(callees)
-            for callee in callees:
-                callers[callee].append(entry)
-        self.inlined = min(sum([lengths[entry] for entry in self._entries]) - self.work, MAX_INSTRUCTIONS)
-        leaves = [entry for entry, count in remaining.items() if not count]
-        while leaves:
-            for caller in callers[leaves.pop()]:
-                remaining[caller] -= 1
-                if not remaining[caller]:
-                    leaves.append(caller)
-        self.recursive = {entry for entry, count in remaining.items() if count}
-        self.work = 0
-
-    def routine(self, entry: i64, is_main: bool) -> Routine:
-        """A new graph, since structuring changes one."""
-        routine, marks = Routine(), self.marks
-        graph = routine.graph
-        numbers: dict[int, int] = {}
-        returns: list[int] = []
-        return_sites: list[int] = []
-        self._block(routine, numbers, entry)
-        block: i64 = 0
-        while block < graph.size():
-            acting, end = block, routine.ends[block]
-            block += 1
-            if routine.starts[acting] == end:
-                continue
-            mark = marks[end - 1]
-            ending, target = mark & ENDING, mark >> _TARGET_SHIFT
-            if ending == CALLS and not is_main and target in self.recursive:
-                ending = JUMPS
-                return_sites.append(end)
-                self._block(routine, numbers, end)
-            if mark & CONDITIONAL and ending:
-                routine.actions[acting] = CONDITIONAL
-                taken = self._block(routine, numbers, target) if ending == JUMPS else routine.add_block(end, end)
-                graph.branch(acting, taken, self._block(routine, numbers, end))
-                if ending == JUMPS:
-                    continue
-                acting = taken
-            routine.actions[acting] = ending
-            if ending == GOES_ON or ending == CALLS or ending == JUMPS:
-                graph.jump(acting, self._block(routine, numbers, target if ending == JUMPS else end))
-                if ending == CALLS:
-                    routine.callees.append(target)
-            elif ending == SWITCHES:
-                cases = {
-                    value: int(self._block(routine, numbers, place)) for value, place in self.cases[end - 1].items()
-                }
-                graph.switch(acting, cases, list(cases.values())[-1])
-            elif ending == RETURNS:
-                if is_main:
-                    raise TranslationError("a return with no call before it", self.offset(end - 1))
-                returns.append(acting)
-        if graph.size() > 1:
-            self._announce_meetings(routine, numbers)
-        if return_sites and returns:
-            leave = routine.add_block(entry, entry)
-            for returning in returns:
-                routine.actions[returning] = SWITCHES
-                self._charge(len(return_sites), entry)
-                graph.switch(returning, {site * INSTRUCTION_BYTES: numbers[site] for site in return_sites}, leave)
-        self._charge(routine.length, entry)
-        return routine
-
-    def _announce_meetings(self, routine: Routine, numbers: dict[int, int]) -> None:
-        """A BSSY names the instruction after its BSYNC."""
-        for start, block in numbers.items():
-            for place in range(start, routine.ends[block]):
-                if self.marks[place] & _ANNOUNCES:
-                    meeting = (self.marks[place] >> _TARGET_SHIFT) - 1
-                    if meeting in numbers and self.marks[meeting] & _MEETING:
-                        routine.graph.meet_at(numbers[meeting], block)
-
-    def _charge(self, instructions: i64, entry: i64) -> None:
+    def charge(self, instructions: i64, place: i64) -> None:
         self.work += instructions
         if self.work > MAX_INSTRUCTIONS:
-            raise too_large(
-                "instructions, counting a subroutine once for each call", MAX_INSTRUCTIONS, self.offset(entry)
-            )
-
-    def _block(self, routine: Routine, numbers: dict[int, int], start: i64) -> i64:
-        known = numbers.get(start)
-        if known is not None:
-            return known
-        marks, end = self.marks, start + 1
-        while not marks[end - 1] & ENDING and not marks[end] & _STARTS_BLOCK:
-            end += 1
-        routine.length += end - start
-        block = routine.add_block(start, end)
-        numbers[start] = block
-        if marks[start] & _MEETING:
-            routine.graph.meet_at(block)
-        return block
+            what = "instructions, counting a subroutine once for each call"
+            raise too_large(what, MAX_INSTRUCTIONS, self.offset(place))

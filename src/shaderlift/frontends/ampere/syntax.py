@@ -2,7 +2,8 @@
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.ampere.decoder import INSTRUCTION_BYTES, Instruction
-from shaderlift.frontends.ampere.flow import CALLS, Flow
+from shaderlift.frontends.ampere.flow import CALLS, TARGET_SHIFT, Flow
+from shaderlift.frontends.ampere.routines import ACTION, MAIN, SUBROUTINE, Routine, survey_subroutines
 from shaderlift.frontends.ampere.syntax_text import instruction_text
 from shaderlift.frontends.nvidia.program import load
 from shaderlift.job import Job
@@ -36,10 +37,11 @@ def blocks(code: bytes, job: Job) -> list[tuple[int, int, list[int]]]:
     """Start, end and successors. A block that calls leads both to the subroutine and to what follows."""
     flow = Flow(load(code, job, True))
     flow.explore()
+    survey_subroutines(flow)
     found: dict[tuple[int, int], set[int]] = {}
     entries, seen = [0], {0}
     for entry in entries:
-        routine = flow.routine(entry, entry == 0)
+        routine = Routine(flow, entry, SUBROUTINE if entry else MAIN)
         graph = routine.graph
         spans = {routine.ends[block]: routine.starts[block] for block in reversed(range(graph.size()))}
         for block in range(graph.size()):
@@ -49,8 +51,8 @@ def blocks(code: bytes, job: Job) -> list[tuple[int, int, list[int]]]:
             reached = found.setdefault((spans[end], end), set())
             targets = [graph.target(block, edge) for edge in range(graph.edge_count[block])]
             reached.update(routine.starts[each] for each in targets if routine.starts[each] != routine.ends[each])
-            if routine.actions[block] == CALLS:
-                reached.add(flow.target(end - 1))
+            if routine.actions[block] & ACTION == CALLS:
+                reached.add(routine.actions[block] >> TARGET_SHIFT)
         entries += sorted(set(routine.callees) - seen)
         seen.update(routine.callees)
     return [

@@ -93,10 +93,10 @@ def _order_zeros(b: Builder, result: Value, x: Value, y: Value, minimum: bool, m
 def has_zero_factor(t: Thread, x: Value, y: Value) -> Value:
     """Where FMZ makes a product +0, even of infinity or NaN."""
     b = t.b
-    if t.job.float_controls and t.job.target != "glsl":
+    if t.loose or (t.job.float_controls and t.job.target != "glsl"):
         return b.or_(b.fcompare(ops.FEQ, x, ZERO, FLUSH), b.fcompare(ops.FEQ, y, ZERO, FLUSH))
     # A driver that need not keep the sign of a zero takes `x == 0 ? 0 : x` for `x`.
-    return b.ieq(b.umin(b.masked(x, _EXPONENT), b.masked(y, _EXPONENT)), ZERO)
+    return b.or_(b.ieq(b.masked(x, _EXPONENT), ZERO), b.ieq(b.masked(y, _EXPONENT), ZERO))
 
 
 def fmz_factors(t: Thread, x: Value, y: Value) -> tuple[Value, Value]:

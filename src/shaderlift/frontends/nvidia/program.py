@@ -19,7 +19,7 @@ _MOST_THREADS: Final = 1024
 
 @final
 class Program:
-    """`code` is the input whole, so that offsets in messages are the user's. Instructions begin at `start`."""
+    """`code` starts where the input does, so that offsets are the user's. Instructions begin at `start`."""
 
     def __init__(self, code: bytes, start: i64, header: Header | None, job: Job, ampere: bool, abi: str) -> None:
         self.code: Final = code
@@ -110,11 +110,15 @@ def _load_cubin(code: bytes, job: Job, ampere: bool) -> Program:
     cubin = Cubin(code, job.kernel)
     if (cubin.isa == "ampere") != ampere:
         raise TranslationError(f"the cubin holds {cubin.isa} code, which is not the job's isa", 0)
-    program = Program(code, cubin.start, None, job, ampere, "cuda")
+    program = Program(code[: cubin.end], cubin.start, None, job, ampere, "cuda")
     if not job.local and not cubin.threads:
         raise TranslationError("the kernel does not fix its workgroup size, so it needs the job field `local`")
     program.local = job.local or _possible(cubin.threads, "cubin")
     program.shared_bytes = job.shared or cubin.shared_bytes
+    if not program.local_bytes and not cubin.stack_is_known:
+        raise TranslationError(
+            "the compiler could not size the kernel's stack, so it needs the job field `local_memory`"
+        )
     program.local_bytes = program.local_bytes or cubin.stack_bytes
     if not job.c2:
         program.c2 = cubin.compiler_constants

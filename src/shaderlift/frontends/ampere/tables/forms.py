@@ -339,7 +339,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
     ),
     0x141: (("BSYNC", "4", "BSYNC $if<CONVERGENCE_BARRIER B%d>"),),
     0x142: (("BREAK", "4", "BREAK $if<CONVERGENCE_BARRIER B%d>"),),
-    0x144: (("CALL", "4", "CALL.REL<KEEP_DEPTH:.NOINC> $if<TARGET %t>"),),
+    0x144: (("CALL", "4", "CALL.REL<KEEP_DEPTH:.NOINC> $if<TARGET %t>"), ("CALL", "1", "CALL.REL<KEEP_DEPTH:.NOINC> $if$ra <TARGET %t>")),
     0x145: (("BSSY", "4", "BSSY $if<CONVERGENCE_BARRIER B%d>, <MERGE_TARGET %t>"),),
     0x146: (("YIELD", "4", "YIELD<PP _%P~7>"),),
     0x147: (
