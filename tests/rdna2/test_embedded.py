@@ -79,7 +79,7 @@ __attribute__((reqd_work_group_size(8, 1, 1))) kernel void look_up(global uint* 
 
 
 def test_the_tables_of_a_linked_file(tmp_path):
-    code = compiled(tmp_path, SOURCE.format("constant", ""), link=True)
+    code = compiled(tmp_path, "global uint unused; " + SOURCE.format("constant", ""), "-cl-std=CL2.0", link=True)
     arguments, data = 0x20_0000_0000, 0x21_0000_0000
     buffers = {arguments: np.array([data], np.uint64), data: np.uint32([7, 0, 1, 6, 2, 5, 3, 4])}
     found = dispatch({"code": code, "user_data": [0, 0x80000000, 0xFFFFFFFF, 0x31E16FAC, 0, 0x20, 0, 0]}, buffers)

@@ -22,7 +22,7 @@ class Code:
         self.is_gfx1030: bool = False  # Or else gfx1013, where the two differ.
         self.second_half: i64 = 0  # Of a merged stage whose halves lie apart: where s[6:7] point. Else 0.
         self.constants: list[tuple[int, bytes]] = [(0, data)]  # What a load from beside the code may read, by offset.
-        self.has_variables = False  # There is more beside it, which may change.
+        self.variables: list[tuple[int, int]] = []  # Where those that may change start and end.
         self._data: Final = data
         self._window: bytes = data
         self._start: i64 = 0

@@ -91,10 +91,12 @@ def _open_elf(file: elf.Elf, job: Job) -> tuple[Code, Job]:
     code = Code(data, section.offset + start)
     code.constants = [(section.offset, data[section.offset :])]
     for other in file.sections:
+        offset = other.address - section.address + section.offset
         # Only a linked file has addresses. In any other, a reference to data has been refused.
-        if other.name.startswith(".rodata") and other.address:
-            code.constants.append((other.address - section.address + section.offset, file.contents(other)))
-        code.has_variables |= other.name.startswith((".data", ".bss", ".got")) and other.size > 0
+        if other.address and other.name.startswith(".rodata"):
+            code.constants.append((offset, file.contents(other)))
+        elif other.address and other.name.startswith((".data", ".bss", ".got")):
+            code.variables.append((offset, offset + other.size))
     return code, job.replace(**fields)
 
 

@@ -99,6 +99,12 @@ class _Embedder(Rewriter):
         self.possible: Final = _possibilities(self.old, self.live.uses)
         self.escapes: Final = self._is_stored()  # Then any load may give it back.
         self.span: Final = _extent(program, program.code.entry)
+        old, uses = self.old, self.live.uses
+        self.offsets: Final = {int(old.bits(v) - CODE_LOW) for v in range(old.size) if uses[v] and old.is_const(v)}
+        beyond = [at for at in self.offsets if not self.span[0] <= at < self.span[1]]
+        self.names_variables: Final = any(
+            start - _LARGEST_BIAS <= at <= end for start, end in program.code.variables for at in beyond
+        )
         self.start: i64 = 0  # Of the table, as an offset in the code.
         self._table: Resource | None = None
 
@@ -121,7 +127,7 @@ class _Embedder(Rewriter):
         possible = self.possible[old.arg(v, 1)]
         if not possible & _CODE and not self.escapes:
             return self.copy(v)
-        if self.program.code.has_variables or (possible == _CODE and old.op(v) != ops.GLOBAL_LOAD):
+        if self.names_variables or (possible == _CODE and old.op(v) != ops.GLOBAL_LOAD):
             raise TranslationError("reaches variables beside the code" + _NEEDS_ADDRESS, b.origin)
         if old.op(v) != ops.GLOBAL_LOAD:
             return self.copy(v)
@@ -159,9 +165,7 @@ class _Embedder(Rewriter):
         """Around every constant that is an address beside the code, and then a word of 0 for what is out of range."""
         if self._table is not None:
             return self._table
-        old, code = self.old, self.program.code
-        offsets = {int(old.bits(v) - CODE_LOW) for v in range(old.size) if self.live.uses[v] and old.is_const(v)}
-        near = [at for at in offsets if self._is_near(at)]
+        near = [at for at in self.offsets if self._is_near(at)]
         if not near:
             raise TranslationError(_MISSING, self.b.origin)
         extents = [_extent(self.program, at) for at in near] if len(near) <= _MOST_OBJECTS else [self.span]
@@ -169,5 +173,5 @@ class _Embedder(Rewriter):
         if end - start > _MOST_BYTES:
             raise too_large("bytes of data beside the code", _MOST_BYTES, self.b.origin)
         table = self._table = self.shader.add_resource(resources.TABLE, "code_data")
-        self.start, table.data = start, code.constant_bytes(start, end + 3 & -4) + bytes(4)
+        self.start, table.data = start, self.program.code.constant_bytes(start, end + 3 & -4) + bytes(4)
         return table
