@@ -63,9 +63,10 @@ def code_object(source, wave, level):
     chip = [f"-O{level}", "-mcode-object-version=4", *["-mwavefrontsize64"] * (wave == 64), "-ffp-contract=off", "-w"]
     text = ["-fno-strict-aliasing", "-emit-llvm", "-S", "-o", "-", "-"]
     optimised = _run(tool("clang"), *hip, *chip, *text, data=source.encode())
-    # LLVM 22 miscompiles loops that share a header, as its own repair of a goto into a loop leaves them: a comparison
-    # in the inner one clears the bits of lanes that have left. So each loop gets one latch first.
-    tidied = _run(tool("opt"), "-passes=lower-switch,fix-irreducible,loop-simplify", data=optimised)
+    # LLVM 22 miscompiles gotos into loops in two ways. Its repair of them writes wrong phis unless edges are split.
+    # And where a loop has two latches, a comparison clears the bits of lanes that have left by the first, so each
+    # loop gets one, and CodeGenPrepare, which would undo that, is off.
+    tidied = _run(tool("opt"), "-passes=lower-switch,break-crit-edges,fix-irreducible,loop-simplify", data=optimised)
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "program.co")
         target = ["-x", "ir", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx1030", "-nogpulib"]
