@@ -9,6 +9,7 @@ import pytest
 
 import shaderlift
 from dxbc.assembler import assemble
+from dxbc.shaders import evaluate
 from shaderlift import Job, TranslationError, pipeline
 from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder
@@ -150,3 +151,9 @@ def test_a_constant_index_of_2_to_the_31_or_more_compiles_and_is_outside_the_buf
     kernel.store(0, kernel.load(0))
     kernel.b.store(kernel.target, kernel.b.const(0xC0000000), ops.ZERO)
     assert kernel.finish().run([[7]], "opengl") == [[7]]
+
+
+@pytest.mark.parametrize("test", ["ult r1.y, l(2), r1.x; breakc_nz r1.y", "uge r1.y, l(2), r1.x; breakc_z r1.y"])
+def test_a_counter_that_starts_at_minus_one_makes_every_trip(test):
+    code = f"iadd r1.x, r1.x, l(-1); loop; iadd r1.x, r1.x, l(1); imad r0.x, r0.x, l(10), l(1); {test}; endloop"
+    assert evaluate(code, [0], on="opengl")[0] == 1111

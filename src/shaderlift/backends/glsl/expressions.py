@@ -199,7 +199,7 @@ class ExpressionWriter(Plan):
             if fn.op(condition) == ops.NOT:
                 self.scalar(fn.arg(condition, 0), BOOL, level)
                 return
-            if form.negation is not None:
+            if form.negation is not None and not self._tests_stepped_counter(condition):
                 self._fill(condition, form.negation, level)
                 return
         self.out.write(b"(!" if level > UNARY else b"!")
@@ -217,9 +217,24 @@ class ExpressionWriter(Plan):
             return forms.CHOOSE if is_integer(self.kind[v]) else forms.MIX
         if ops.FMIN <= op <= ops.FSAT and not self.shader.special_floats:
             return forms.PLAIN_MIN if op == ops.FMIN else forms.PLAIN_MAX if op == ops.FMAX else forms.PLAIN_CLAMP
+        if self._tests_stepped_counter(v):
+            return forms.BELOW if op == ops.ULT else forms.NOT_ABOVE
         if (op == ops.DDX or op == ops.DDY) and fn.detail(v):
             return forms.DERIVATIVES[(op - ops.DDX) * 2 + fn.detail(v) - ops.FINE]
         return form
+
+    def _tests_stepped_counter(self, v: Value) -> bool:
+        """Mesa 26.2 would take such a counter not to start at -1, and unroll its loop too few times."""
+        fn = self.fn
+        if (fn.op(v) != ops.ULT and fn.op(v) != ops.ULE) or self.members[v]:
+            return False
+        for position in range(2):
+            stepped = fn.arg(v, position)
+            if fn.op(stepped) == ops.IADD and fn.is_const(fn.arg(stepped, 1)):
+                phi = fn.arg(stepped, 0)
+                if fn.op(phi) == ops.PHI and fn.op(fn.imm(phi)) == ops.LOOP and not fn.is_const(fn.arg(phi, 0)):
+                    return True
+        return False
 
     def _is_splat(self, v: Value, position: i64) -> bool:
         for lane in range(self.width[v]):

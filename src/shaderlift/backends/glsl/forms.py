@@ -81,4 +81,6 @@ ADDED_LAST: Final = Form(VARIANTS["added last"])
 PLAIN_MIN: Final = Form(VARIANTS["min"])
 PLAIN_MAX: Final = Form(VARIANTS["max"])
 PLAIN_CLAMP: Final = Form(VARIANTS["clamp"])
+BELOW: Final = Form(VARIANTS["below"])
+NOT_ABOVE: Final = Form(VARIANTS["not above"])
 DERIVATIVES: Final = [Form(VARIANTS[name]) for name in ("ddx fine", "ddx coarse", "ddy fine", "ddy coarse")]

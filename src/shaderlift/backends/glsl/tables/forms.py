@@ -139,6 +139,8 @@ VARIANTS = {
     "min": Row(o.FMIN, "xX>x", "P", "min({0}, {1})"),
     "max": Row(o.FMAX, "xX>x", "P", "max({0}, {1})"),
     "clamp": Row(o.FSAT, "x>x", "P", "clamp({0}, 0.0, 1.0)"),
+    "below": Row(o.ULT, "uu>b", "P", "below({0}, {1})", "", needs="below"),
+    "not above": Row(o.ULE, "uu>b", "P", "notAbove({0}, {1})", "", needs="notAbove"),
     "ddx fine": Row(o.DDX, "f>f", "P", "dFdxFine({0})", needs="GL_ARB_derivative_control"),
     "ddx coarse": Row(o.DDX, "f>f", "P", "dFdxCoarse({0})", needs="GL_ARB_derivative_control"),
     "ddy fine": Row(o.DDY, "f>f", "P", "dFdyFine({0})", needs="GL_ARB_derivative_control"),
@@ -163,6 +165,8 @@ HELPERS = {
     "saturate": "$ saturate($ x) { return mix(clamp(x, 0.0, 1.0), $(0.0), isnan(x)); }",
     "choose": "$ choose(bvec# c, $ a, $ b) { return $([c.@ ? a.@ : b.@]); }",
     "lessOrGreater": "bool lessOrGreater($ a, $ b) { return a != b && !isnan(a) && !isnan(b); }",
+    "below": "bool below(uint a, uint b) { return int(a ^ 0x80000000u) < int(b ^ 0x80000000u); }",
+    "notAbove": "bool notAbove(uint a, uint b) { return int(a ^ 0x80000000u) <= int(b ^ 0x80000000u); }",
     "umulHigh": "$ mulHigh($ a, $ b) { $ high, low; umulExtended(a, b, high, low); return high; }",
     "imulHigh": "$ mulHigh($ a, $ b) { $ high, low; imulExtended(a, b, high, low); return high; }",
 }
