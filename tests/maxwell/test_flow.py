@@ -225,3 +225,15 @@ def test_lanes_that_leave_a_loop_apart_meet_at_a_barrier(between):
         met: NOP
     """
     check({source: lambda a, b, c, d: 0xFFFFFFFF}, on="reference")
+
+
+def test_lanes_that_leave_an_entry_behind_meet_the_others_at_a_barrier():
+    """ptxas writes this where a goto leaves a loop."""
+    source = """
+        LOP.AND.NZ P0, RZ, R20, 0x1; LOP.AND.NZ P1, RZ, R20, 0x2; @P0 BRA shared
+        SSY popped; @P1 SYNC; BRA shared
+        popped: MOV32I R1, 0x7
+        shared: BAR.SYNC 0x0; VOTE.ANY R0, PT, PT
+    """
+    inputs = [(thread, 0, 0, 0) for thread in range(256)]
+    check({source: lambda a, b, c, d: (0xFFFFFFFF, 7 * (a & 3 == 2))}, inputs, on="reference")

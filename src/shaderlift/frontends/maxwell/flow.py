@@ -13,6 +13,7 @@ from shaderlift.errors import TranslationError
 from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.code import NOWHERE, Code, following, is_conditional, is_never_taken
 from shaderlift.frontends.maxwell.decode import Instruction
+from shaderlift.frontends.maxwell.leaks import join_copies
 from shaderlift.frontends.maxwell.reach import decode_reachable
 from shaderlift.frontends.maxwell.targets import JumpTable, Targets
 from shaderlift.ir.structure import Graph
@@ -69,6 +70,7 @@ class Flow:
         self._frames: dict[int, Frame] = {}
         self._pushed: set[int] = set()
         self._pushing_blocks: dict[int, int] = {}
+        self._popping_blocks: dict[int, list[int]] = {}
         self._blocks: dict[int, int] = {}
         self._work = vec[i64]()
         self._block_at(1, _EMPTY)
@@ -79,6 +81,23 @@ class Flow:
             if frame.reentries and frame.return_block != NOWHERE:
                 cases = {index + 1: block for index, block in enumerate(frame.reentries)}
                 self.graph.switch(frame.return_block, cases, self.graph.target(frame.return_block, 0))
+        if len(self._below) > 1:
+            self._join_leaked_copies()
+
+    def _join_leaked_copies(self) -> None:
+        """A branch may leave an entry behind that nothing pops. Its lanes then share the code of those without it.
+
+        In a copy of their own they would not meet the others at a barrier.
+        """
+        twins: dict[int, dict[int, int]] = {}
+        for block in range(len(self.stacks)):
+            entry = self.stacks[block]
+            if entry != _EMPTY and self.endings[block] != LOOKS_UP:
+                twin = self._blocks.get(self._below[entry] << 24 | self.starts[block])
+                if twin is not None and entry not in self._frames and self._kinds[entry] != _STALE:
+                    twins.setdefault(entry, {})[block] = twin
+        if twins:
+            join_copies(self.graph, twins, self._popping_blocks, self._pushing_blocks)
 
     def _new_block(self, slot: i64, stack: i64, ending: i64) -> i64:
         self.starts = append(self.starts, slot)
@@ -128,7 +147,7 @@ class Flow:
             callee = self.targets.of_jump(slot, i)
             taken = self._block_at(callee, self._call(block, slot, stack, callee))
         elif i.form.flow == F.FLOW_POP:
-            taken = self._pop(slot, stack, i.get(F.TOKEN))
+            taken = self._pop(block, slot, stack, i.get(F.TOKEN))
         elif i.form.flow == F.FLOW_TABLE:
             table = self.targets.of_table(slot, i)
             if table.is_call():
@@ -192,7 +211,7 @@ class Flow:
             entry = below
         return stack
 
-    def _pop(self, slot: i64, stack: i64, kind: i64) -> i64:
+    def _pop(self, popper: i64, slot: i64, stack: i64, kind: i64) -> i64:
         """The block that the nearest entry of this kind names, or NOWHERE for the end of the program."""
         entry = stack
         while entry != _EMPTY and self._kinds[entry] != kind:
@@ -203,6 +222,7 @@ class Flow:
             if kind == F.TOKEN_EXIT or kind == F.TOKEN_RETURN:
                 return NOWHERE
             raise TranslationError(f"no {_PUSHERS[kind]} comes before it", self.code.offset(slot))
+        self._popping_blocks.setdefault(entry, []).append(popper)
         block = self._block_at(self._entry_targets[entry], self._below[entry])
         frame = self._frames.get(entry)
         if frame is not None:
