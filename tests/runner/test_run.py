@@ -72,6 +72,7 @@ def escape(case):
         (lambda case: case["textures"][0].update(type="2darray"), "is used as a 3d texture"),
         (lambda case: case["samplers"][0].update(wrap="tile"), "'tile' is not"),
         (lambda case: case["buffers"].append(case["buffers"][0]), "more than one buffer"),
+        (lambda case: case["jobs"][0].update(stage="vertex"), "stage must be one of"),
         (escape, "cannot be the name of an output file"),
     ],
 )
@@ -117,3 +118,18 @@ def test_the_heap_keeps_alignment_and_joins_buffers_that_touch():
 )
 def test_pictures_of_other_formats(texel, data, colour):
     assert Picture.open(io.BytesIO(png(Image("2d", texel, (1, 1, 1)), data))).getpixel((0, 0)) == colour
+
+
+def test_a_refusal_names_the_file_and_shows_its_neighbours(run, tmp_path):
+    path = tmp_path / "case" / "vs.bin"
+    code = path.read_bytes()
+    path.write_bytes(code[:0x60] + (0xFFFF_0000_0007_0000).to_bytes(8, "little") + code[0x68:])
+    status, messages = run()
+    assert status == 1 and messages[0].startswith(f"{path}: at 0x60") and "[near 0x0058" in messages[0]
+
+
+def test_a_jobs_files_are_beside_the_case_and_code_may_be_in_memory(tmp_path):
+    (tmp_path / "file").write_bytes(b"data")
+    job = {"Header": "file", "code_address": 0x1000, "memory": [{"address": 0x1000, "file": "file"}]}
+    ((code, fields),) = parse_case({"jobs": [job], "dispatch": [1]}, tmp_path).jobs
+    assert (code, fields["header"], fields["memory"][0]["data"]) == (b"", b"data", b"data")

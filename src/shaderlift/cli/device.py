@@ -12,7 +12,9 @@ from shaderlift.cli.console import OK, CommandError, UsageError, printable, say
 from shaderlift.cli.files import make_folder, write_file
 from shaderlift.cli.inputs import require_file
 from shaderlift.cli.job_flags import job_fields
-from shaderlift.runner.errors import RunError
+from shaderlift.cli.refusal import report_refusal
+from shaderlift.errors import TranslationError
+from shaderlift.runner.errors import CaseError, RunError, StageRefusedError
 from shaderlift.runner.trace import MOST_STEPS, Trace
 
 
@@ -23,7 +25,7 @@ def _runner_errors() -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise CommandError(f"this command needs {error.name}: install shaderlift with its [run] extra") from error
     except RunError as error:
-        raise (UsageError if error.usage else CommandError)(str(error)) from error
+        raise (UsageError if isinstance(error, CaseError) else CommandError)(str(error)) from error
 
 
 def run_case(arguments: argparse.Namespace) -> int:
@@ -34,7 +36,12 @@ def run_case(arguments: argparse.Namespace) -> int:
     with _runner_errors():
         from shaderlift.runner import commands
 
-        outcome = commands.run_case(case, arguments.on, overrides)
+        try:
+            outcome = commands.run_case(case, arguments.on, overrides)
+        except StageRefusedError as error:
+            return report_refusal(str(case.parent / error.job.code), error.code, error.job, error)
+        except TranslationError as error:
+            raise (UsageError if error.kind == "BadJob" else CommandError)(f"{case}: {error}") from error
     for note in outcome.notes:
         say(f"note: {printable(note)}")
     make_folder(arguments.out)

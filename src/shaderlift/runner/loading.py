@@ -173,13 +173,18 @@ class _Reader:
         return file if isinstance(file, bytes) else (self._folder / file).read_bytes()
 
     def _job(self, record: Record) -> CaseJob:
-        fields = {name: value for name, value in record.items() if name != "code"}
+        fields = {name.lower(): value for name, value in record.items()}
+        code = b"" if "code" not in fields and "code_address" in fields else self._bytes(fields["code"])
+        if isinstance(fields.get("code"), bytes):
+            del fields["code"]
+        if isinstance(fields.get("header"), str):
+            fields["header"] = self._bytes(fields["header"])
         if isinstance(fields.get("memory"), list):
             fields["memory"] = [
                 {"address": region["address"], "data": self._bytes(region["file"])} if "file" in region else region
                 for region in fields["memory"]
             ]
-        return CaseJob(self._bytes(record["code"]), fields)
+        return CaseJob(code, fields)
 
     def _buffer(self, record: Record) -> CaseBuffer:
         name, texel = record["name"], record.get("format")

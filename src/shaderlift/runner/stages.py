@@ -10,7 +10,7 @@ from typing import Any, cast
 import shaderlift
 from shaderlift.reflection import Binding, Reflection
 from shaderlift.runner.case import Case, CaseJob
-from shaderlift.runner.errors import CaseError
+from shaderlift.runner.errors import CaseError, StageRefusedError
 from shaderlift.runner.trace import TRACE_SLOT, Trace
 from shaderlift.runner.work import (
     Attribute,
@@ -131,7 +131,12 @@ class Translator:
 
 def _translate(code: bytes, fields: dict[str, Any]) -> Stage:
     job = shaderlift.Job.from_dict(fields)
-    result = shaderlift.translate(code, job)
+    try:
+        result = shaderlift.translate(code, job)
+    except shaderlift.TranslationError as error:
+        refusal = StageRefusedError(error.cause, error.offset, error.instruction, error.kind)
+        refusal.code, refusal.job = code, job
+        raise refusal from error.__cause__
     return Stage(code, job, result.output, result.reflection)
 
 
