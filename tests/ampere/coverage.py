@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from ampere.encodings import all_forms
-from shaderlift.frontends.ampere.tables.forms import REFUSED
+from shaderlift.frontends.ampere.tables.forms import REFUSALS
 
 
 def _paragraph(title, names):
@@ -14,9 +14,9 @@ def _paragraph(title, names):
 def coverage():
     forms = all_forms()
     names = [re.match(r"\w+", form.tokens[0].text)[0] for form in forms]
-    return "\n\n".join(
-        [_paragraph(f"Translated, in {len(forms)} forms", names), _paragraph("Refused", REFUSED.values())]
-    )
+    rows = [f"| {', '.join(sorted(set(names.values())))} | {cause} |" for cause, names in REFUSALS.items()]
+    table = "\n".join(["| refused | because |", "| --- | --- |", *rows])
+    return f"{_paragraph(f'Translated, in {len(forms)} forms', names)}\n\n{table}"
 
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
 """Runs snippets of Ampere code, or of PTX, on many inputs, and compares them with what Python says they mean."""
 
+import operator
 import struct
-
-import numpy as np
+from functools import partial
 
 from ampere.assembler import assemble
-from maxwell.kernels import INPUTS, INTEGERS, OUTPUTS, SCRATCH, THREADS, compare
+from maxwell.kernels import INPUTS, INTEGERS, OUTPUTS, SCRATCH, THREADS, check_on, compare, run_job
 from shaderlift.frontends.nvidia.cubin import Cubin
 from support.nvidia import ptxas
-from support.running import dispatch
 
 SHARED_WINDOW, LOCAL_WINDOW = 0x7F00_0100_0000, 0x7F00_0200_0000
 
@@ -43,10 +42,7 @@ def job_of(code, **fields):
 
 
 def run_code(code, rows, inputs=INTEGERS, buffers=None, on="vulkan", **fields):
-    """The outputs by row and thread, each of 64 bits, and then all the buffers."""
-    memory = {"c0": parameters(), INPUTS: np.array(inputs, np.uint32), OUTPUTS: rows * THREADS * 8, SCRATCH: 4096}
-    results = dispatch(job_of(code, **fields), memory | (buffers or {}), on=on)
-    return results[OUTPUTS].view(np.uint64).reshape(rows, THREADS).tolist(), results
+    return run_job(job_of(code, **fields), parameters(), rows, inputs, buffers, on)
 
 
 def program(snippets, after=""):
@@ -58,10 +54,7 @@ def program(snippets, after=""):
     return assemble("\n".join([_PROLOGUE, *stored, "EXIT", after]))
 
 
-def check(meanings, inputs=INTEGERS, same=lambda got, want: got == want, after="", **options):
-    """Each snippet's meaning takes the four inputs. It gives R0, R0 and R1 as a pair, or None for "anything"."""
-    outputs, _ = run_code(program(meanings, after), len(meanings), inputs, **options)
-    compare(meanings, outputs, inputs, same)
+check = partial(check_on, run_code, program)
 
 
 def cubin(snippets, before="", level=3, chip=86):
@@ -78,5 +71,5 @@ def run_ptx(snippets, inputs=INTEGERS, before="", level=3, **fields):
     return run_code(code, len(snippets), inputs, {"c0": parameters(stack)}, **fields)[0]
 
 
-def check_ptx(meanings, inputs=INTEGERS, same=lambda got, want: got == want, **options):
+def check_ptx(meanings, inputs=INTEGERS, same=operator.eq, **options):
     compare(meanings, run_ptx(meanings, inputs, **options), inputs, same)

@@ -49,7 +49,7 @@ def test_every_operation_that_decodes_has_a_handler_or_ends_a_block():
         (encode("FMUL R0, R1, R2") & ~(7 << 84), "this form of FMUL is not supported"),
         (encode("LDG.E R0, [R2.64]") | 7 << 73, "this form of LDG is not supported"),
         (encode("S2R R0, SR_PM0"), "system register"),
-        (encode("BAR.SYNC 0x1, 0x40"), "part of a workgroup"),
+        (encode("BAR.SYNC 0x1, 0x40"), "part of the workgroup"),
         (encode("RET.REL.NODEC R2 0x0", 16), "no call"),
         (encode("BRA 0x1000", 16), "outside the code"),
     ],

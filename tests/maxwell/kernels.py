@@ -1,8 +1,10 @@
 """Runs snippets of Maxwell code on many inputs, and compares them with what Python says they mean."""
 
 import itertools
+import operator
 import random
 import struct
+from functools import partial
 
 import numpy as np
 
@@ -60,11 +62,15 @@ def job_of(code, **fields):
     return {"isa": "maxwell", "stage": "cs", "abi": "cuda", "local": [THREADS, 1, 1], "code": code, **fields}
 
 
-def run_code(code, rows, inputs=INTEGERS, buffers=None, on="vulkan", **fields):
+def run_job(job, bank, rows, inputs=INTEGERS, buffers=None, on="vulkan"):
     """The outputs by row and thread, each of 64 bits, and then all the buffers."""
-    memory = {"c0": parameters(), INPUTS: np.array(inputs, np.uint32), OUTPUTS: rows * THREADS * 8, SCRATCH: 4096}
-    results = dispatch(job_of(code, **fields), memory | (buffers or {}), on=on)
+    memory = {"c0": bank, INPUTS: np.array(inputs, np.uint32), OUTPUTS: rows * THREADS * 8, SCRATCH: 4096}
+    results = dispatch(job, memory | (buffers or {}), on=on)
     return results[OUTPUTS].view(np.uint64).reshape(rows, THREADS).tolist(), results
+
+
+def run_code(code, rows, inputs=INTEGERS, buffers=None, on="vulkan", **fields):
+    return run_job(job_of(code, **fields), parameters(), rows, inputs, buffers, on)
 
 
 def program(snippets, after=""):
@@ -76,13 +82,16 @@ def program(snippets, after=""):
     return assemble("\n".join([_PROLOGUE, *stored, "EXIT", after]))
 
 
-def check(meanings, inputs=INTEGERS, same=lambda got, want: got == want, after="", **options):
+def check_on(run, assembled, meanings, inputs=INTEGERS, same=operator.eq, after="", **options):
     """Each snippet's meaning takes the four inputs. It gives R0, R0 and R1 as a pair, or None for "anything"."""
-    outputs, _ = run_code(program(meanings, after), len(meanings), inputs, **options)
+    outputs, _ = run(assembled(meanings, after), len(meanings), inputs, **options)
     compare(meanings, outputs, inputs, same)
 
 
-def compare(meanings, outputs, inputs, same=lambda got, want: got == want):
+check = partial(check_on, run_code, program)
+
+
+def compare(meanings, outputs, inputs, same=operator.eq):
     wrong = []
     for (snippet, meaning), row in zip(meanings.items(), outputs, strict=True):
         wanted = [meaning(*words) for words in inputs]

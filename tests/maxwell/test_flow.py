@@ -188,7 +188,8 @@ def test_a_jump_table_beyond_the_bank_is_refused(size):
         ("JMP 0x10; EXIT", 8, "absolute"),
         ("LEPC R0; EXIT", 8, "where the code was loaded"),
         ("CS2R R0, SR_PM0; EXIT", 8, "system register"),
-        ("BAR.SYNC 0x1, 0x40; EXIT", 8, "part of the workgroup"),
+        ("BAR.SYNC 0x1, 0x40; EXIT", 8, "`local` gives fewer"),
+        ("S2R R0, SR_LANEID; BAR.SYNC 0x1, R0; EXIT", 16, "part of the workgroup"),
     ],
 )
 def test_a_refusal_names_the_place_and_the_cause(source, offset, cause):

@@ -111,6 +111,11 @@ def test_barriers_that_count():
     )
 
 
+def test_threads_that_have_ended_do_not_spoil_a_barrier_s_and():
+    text = "ISETP.GE.AND P0, PT, R7, 0x40, PT; @P0 EXIT; BAR.RED.AND 0x0, PT; B2R.RESULT RZ, P1; P2R R0, PR, RZ, 0x2"
+    check({text: lambda a, b, c, thread: 2 if thread < 64 else 0}, INPUTS, on="reference")
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_warp_needs_no_barrier_to_share_memory(host):
     reduction = """

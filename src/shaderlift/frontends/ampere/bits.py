@@ -24,9 +24,11 @@ from shaderlift.frontends.nvidia.integers import (
     funnel_right,
     leading_one,
     lop3,
+    pack_flags,
     permute,
     shift_left,
     shift_right,
+    unpack_flag,
 )
 from shaderlift.frontends.nvidia.quads import masked
 from shaderlift.frontends.nvidia.thread import PT, Thread
@@ -93,28 +95,19 @@ def lift_plop3(t: Thread, i: Instruction) -> None:
 
 
 def lift_p2r(t: Thread, i: Instruction) -> None:
-    b = t.b
-    shift = 8 * i.get(F.BYTE)
-    mask = b.shl(b.masked(wide(t, i), 0xFF), b.const(shift))
-    flags: Value = ZERO
-    for number in range(i64(PT)):
-        if (b.fn.ones(mask) >> (shift + number)) & 1:
-            flag = t.uniform_pred(number) if i.form.uniform else t.pred(number)
-            flags = b.ior(flags, b.select(flag, b.const(1 << (shift + number)), ZERO))
-    write(t, i, b.ior(b.iand(source_a(t, i), b.inot(mask)), b.iand(flags, mask)))
+    flags = [t.uniform_pred(number) if i.form.uniform else t.pred(number) for number in range(PT)]
+    write(t, i, pack_flags(t.b, source_a(t, i), flags, wide(t, i), 8 * i.get(F.BYTE)))
 
 
 def lift_r2p(t: Thread, i: Instruction) -> None:
-    b = t.b
-    flags, mask, shift = source_a(t, i), wide(t, i), 8 * i.get(F.BYTE)
+    word, mask, first = source_a(t, i), wide(t, i), 8 * i.get(F.BYTE)
     for number in range(i64(PT)):
-        chosen = b.ine(b.masked(mask, 1 << number), ZERO)
-        if chosen != FALSE:
-            flag = b.ine(b.masked(flags, 1 << (shift + number)), ZERO)
-            if i.form.uniform:
-                t.set_uniform_pred(number, b.select(chosen, flag, t.uniform_pred(number)))
-            else:
-                t.set_pred(number, b.select(chosen, flag, t.pred(number)))
+        if not t.b.fn.ones(mask) >> number & 1:
+            continue
+        if i.form.uniform:
+            t.set_uniform_pred(number, unpack_flag(t.b, word, mask, first, number, t.uniform_pred(number)))
+        else:
+            t.set_pred(number, unpack_flag(t.b, word, mask, first, number, t.pred(number)))
 
 
 def lift_shf(t: Thread, i: Instruction) -> None:

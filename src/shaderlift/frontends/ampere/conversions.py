@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from shaderlift.frontends.ampere import fields as F
 from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.decoder import Instruction
-from shaderlift.frontends.ampere.floats import ONE, half_source
+from shaderlift.frontends.ampere.floats import half_source
 from shaderlift.frontends.ampere.halves import rectified, round_bfloat
 from shaderlift.frontends.ampere.operands import Handler, double_wide, float_wide, source_a, source_b, source_c, wide
 from shaderlift.frontends.ampere.templates import IMMEDIATE
@@ -17,6 +17,7 @@ from shaderlift.frontends.nvidia.integers import clamp_int
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import F32, F64, FLUSH, KEEP, ZERO
 
@@ -54,7 +55,7 @@ def lift_f2f(t: Thread, i: Instruction) -> None:
     b = t.b
     x, size, mode = _float_source(t, i), i.get(F.RESULT_SIZE), _mode(i)
     if i.flag(F.RESULT_BFLOAT):
-        x = round_bfloat(b, b.fmul(x, b.const(ONE), FLUSH) if mode & FLUSH else x, mode & ops.ROUNDING)
+        x = round_bfloat(b, b.fmul(x, b.const(ONE_BITS), FLUSH) if mode & FLUSH else x, mode & ops.ROUNDING)
     elif size == _SHORT:
         x = to_half(b, x, mode)
     elif size == _PAIR:

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.ampere import fields, operations
-from shaderlift.frontends.ampere.tables.forms import REFUSED, ROWS, UNIFORM_TWINS
+from shaderlift.frontends.ampere.tables.forms import REFUSALS, ROWS, UNIFORM_TWINS
 from shaderlift.frontends.ampere.templates import Token, is_swapped, is_uniform, templates, tokens, wide_kind
 
 INSTRUCTION_BYTES: Final = 16
@@ -132,8 +132,9 @@ class Instruction:
         if self.try_decode(offset):
             return self.form
         opcode = self.low & 0x1FF
-        if opcode in REFUSED:
-            raise TranslationError(f"{REFUSED[opcode]} is not supported", offset)
+        for cause, names in REFUSALS.items():
+            if opcode in names:
+                raise TranslationError(f"{names[opcode]} is not supported: {cause}", offset)
         if opcode in ROWS or opcode in UNIFORM_TWINS:
             rows = ROWS[UNIFORM_TWINS[opcode][0] if opcode in UNIFORM_TWINS else opcode]
             raise TranslationError(f"this form of {rows[0][0].partition('_')[0]} is not supported", offset)

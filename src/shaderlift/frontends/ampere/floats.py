@@ -37,11 +37,10 @@ from shaderlift.frontends.nvidia.integers import combine
 from shaderlift.frontends.nvidia.thread import PT, Thread
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import ONE_BITS, SIGN_BIT
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import ZERO
 
-ONE: Final = 0x3F800000
-SIGN: Final = 0x80000000
 NAN: Final = 0x7FFFFFFF
 _TURN: Final = 0x40C90FDB  # 2 pi
 _PER_TURN: Final = 0x3E22F983
@@ -109,13 +108,13 @@ def lift_fmnmx(t: Thread, i: Instruction) -> None:
         signs = b.ixor(t.reg(i.get(F.RA)), wide(t, i))
         if i.flag(F.NEG_A) != wide_flag(i, F.NEG_B):
             signs = b.inot(signs)
-        result = b.ior(b.masked(result, ~SIGN), b.masked(signs, SIGN))
+        result = b.ior(b.masked(result, ~SIGN_BIT), b.masked(signs, SIGN_BIT))
     t.set_reg(i.get(F.RD), result)
 
 
 def lift_fsel(t: Thread, i: Instruction) -> None:
     v = t.b.select(t.pred(i.get(F.PP)), float_a(t, i), float_wide(t, i))
-    t.set_reg(i.get(F.RD), t.b.fmul(v, t.b.const(ONE), ops.FLUSH) if i.flag(F.FTZ) else v)
+    t.set_reg(i.get(F.RD), t.b.fmul(v, t.b.const(ONE_BITS), ops.FLUSH) if i.flag(F.FTZ) else v)
 
 
 def _compare(t: Thread, i: Instruction) -> Value:
@@ -126,7 +125,7 @@ def _compare(t: Thread, i: Instruction) -> Value:
 
 def lift_fset(t: Thread, i: Instruction) -> None:
     holds = combine(t.b, i.get(F.COMBINE), _compare(t, i), t.pred(i.get(F.PP)))
-    t.set_reg(i.get(F.RD), t.b.select(holds, t.b.const(ONE), ZERO))
+    t.set_reg(i.get(F.RD), t.b.select(holds, t.b.const(ONE_BITS), ZERO))
 
 
 def lift_fsetp(t: Thread, i: Instruction) -> None:
@@ -153,8 +152,8 @@ def _radians(b: Builder, turns: Value) -> Value:
 
 def _tanh(b: Builder, x: Value) -> Value:
     """Near zero, where the formula cancels, `x` itself is within the instruction's error."""
-    grown = b.fadd(mufu(b, EX2, b.fmul(x, b.number(2.8853900817779268))), b.const(ONE))
-    far = b.fsub(b.const(ONE), b.fdiv(b.number(2.0), b.fmin(grown, b.number(1e30))))
+    grown = b.fadd(mufu(b, EX2, b.fmul(x, b.number(2.8853900817779268))), b.const(ONE_BITS))
+    far = b.fsub(b.const(ONE_BITS), b.fdiv(b.number(2.0), b.fmin(grown, b.number(1e30))))
     return b.select(b.fcompare(ops.FLTU, b.fabs(x), b.number(2.0**-7)), x, far)
 
 

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from shaderlift.frontends.ampere import fields as F
 from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.decoder import Instruction
-from shaderlift.frontends.ampere.floats import NAN, SIGN, extreme
+from shaderlift.frontends.ampere.floats import NAN, extreme
 from shaderlift.frontends.ampere.operands import Handler, modified, wide, wide_flag
 from shaderlift.frontends.ampere.templates import IMMEDIATE
 from shaderlift.frontends.nvidia.floats import compare_float, fmz_factors, has_zero_factor
@@ -15,6 +15,7 @@ from shaderlift.frontends.nvidia.integers import combine
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import SIGN_BIT
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import FLUSH, KEEP, ONE, ZERO
 
@@ -154,7 +155,7 @@ def _extreme(t: Thread, i: Instruction, lane: i64) -> Value:
     if not i.flag(F.XOR_SIGN):
         return result
     signs = b.ixor(_operand(t, i, _PLACE_A, lane, False), _operand(t, i, _PLACE_B, lane, False))
-    return b.ior(b.masked(result, ~SIGN), b.masked(signs, SIGN))
+    return b.ior(b.masked(result, ~SIGN_BIT), b.masked(signs, SIGN_BIT))
 
 
 def lift_hmnmx2(t: Thread, i: Instruction) -> None:

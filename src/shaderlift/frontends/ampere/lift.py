@@ -75,9 +75,7 @@ def _attempt(program: Program, flow: Flow, job: Job, lessons: Lessons) -> Shader
     structurize(main.graph, builder, _Lifter(t, main, masks, 0))
     if len(masks) > 1 and program.stage == "cs" and not flow.rendezvous and find_rendezvous(flow, masks):
         return None
-    t.stage.leave(t)
-    shader.main = builder.finish()
-    return shader if t.stage.finish() else None
+    return t.finish()
 
 
 @final

@@ -56,11 +56,7 @@ def _access(t: Thread, i: Instruction, kind: i64) -> Access:
 
 
 def _run(t: Thread, i: Instruction, access: Access) -> None:
-    """Each destination takes two components."""
-    results = tex.execute(t, access)
-    each: i64 = 1 if access.halves else 2
-    for index in range(len(results)):
-        t.set_reg(i.get(F.RD) + index if index < each else i.get(F.RC) + index - each, results[index])
+    tex.execute(t, access, i.get(F.RD), i.get(F.RC))
 
 
 def lift_sample(t: Thread, i: Instruction) -> None:

@@ -16,27 +16,18 @@ from shaderlift.frontends.ampere.facts import (
     program_does,
 )
 from shaderlift.frontends.ampere.operands import Handler, wide
-from shaderlift.frontends.nvidia.quads import quad_shuffle
+from shaderlift.frontends.nvidia.system_registers import system_register
 from shaderlift.frontends.nvidia.thread import PT, RZ, URZ, Thread
-from shaderlift.frontends.nvidia.warp import (
-    count_at_barrier,
-    shuffle,
-    system_register,
-    vote,
-    warp_barrier,
-    workgroup_barrier,
-)
+from shaderlift.frontends.nvidia.warp import NO_REDUCTION, barrier, read_barrier, shuffle, vote, warp_barrier
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import ALL_BITS, Function, Value
 from shaderlift.ir.ops import NONE, ONE, TRUE, U32, ZERO
 from shaderlift.ir.shader import Shader
 
-_WARP: Final = 32
 _ZERO_REGISTER: Final = 255
 _REDUX_SUM: Final = 3
 _REDUX_MIN: Final = 4
-_BARRIER_AND: Final = 1
 _COUNT_IN_REGISTER: Final = 4
 _CLOCK_LOW: Final = 80
 
@@ -84,12 +75,7 @@ def lift_shfl(t: Thread, i: Instruction) -> None:
     b, layout = t.b, i.form.layout
     lane = b.const(i.get(F.SHUFFLE_LANE)) if layout >= 4 else t.reg(i.get(F.RB))
     control = b.const(i.get(F.SHUFFLE_CLAMP)) if layout & 2 else t.reg(i.get(F.RC))
-    # Other lanes read this one's register, whatever its guard.
-    own = ZERO if i.get(F.RA) == RZ else t.registers.read(i.get(F.RA))
-    v = quad_shuffle(t, i.get(F.SHUFFLE_MODE), own, lane, control)
-    in_range: Value = TRUE
-    if v < 0:
-        v, in_range = shuffle(b, i.get(F.SHUFFLE_MODE), own, lane, control)
+    v, in_range = shuffle(t, i.get(F.SHUFFLE_MODE), i.get(F.RA), lane, control)
     t.set_reg(i.get(F.RD), v)
     t.set_pred(i.get(F.PU), in_range)
 
@@ -177,29 +163,12 @@ def lift_nop(t: Thread, i: Instruction) -> None:
 
 
 def lift_bar(t: Thread, i: Instruction) -> None:
-    b = t.b
-    if t.program.stage != "cs":
-        raise t.refusal("only a compute shader has barriers")
-    threads = b.fn.bits(t.reg(i.get(F.RB))) if i.form.layout == _COUNT_IN_REGISTER else i.get(F.BARRIER_THREADS)
-    if threads == _WARP and threads < t.shader.threads() and not i.get(F.BARRIER_MODE):
-        t.branch_on_guard()
-        warp_barrier(t)
-        return
-    if threads and threads < t.shader.threads():
-        raise t.refusal("a barrier that may be for part of a workgroup is not supported")
-    t.branch_on_guard()
-    if not i.get(F.BARRIER_MODE):
-        workgroup_barrier(t)
-        return
-    p, counts_false = t.pred(i.get(F.PP)), i.get(F.BARRIER_REDUCTION) == _BARRIER_AND
-    count = count_at_barrier(t, b.not_(p) if counts_false else p)
-    b.set(t.barrier_variable(), b.as_mask(b.ieq(count, ZERO)) if counts_false else count)
+    threads = t.b.fn.bits(t.reg(i.get(F.RB))) if i.form.layout == _COUNT_IN_REGISTER else i.get(F.BARRIER_THREADS)
+    barrier(t, threads, i.get(F.BARRIER_REDUCTION) if i.get(F.BARRIER_MODE) else i64(NO_REDUCTION), i.get(F.PP))
 
 
 def lift_b2r(t: Thread, i: Instruction) -> None:
-    result = t.b.get(t.barrier_variable())
-    t.set_reg(i.get(F.RD), result)
-    t.set_pred(i.get(F.PU), t.b.ine(result, ZERO))
+    read_barrier(t, i.get(F.RD), i.get(F.PU))
 
 
 def _system_register(t: Thread, number: i64) -> Value:

@@ -14,6 +14,7 @@ from shaderlift.frontends.nvidia.floats import rounding
 from shaderlift.frontends.nvidia.integers import clamp_int
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import F32, F64, FALSE, ROUNDING, ZERO
 
@@ -57,7 +58,7 @@ def lift_f2f(t: Thread, i: Instruction) -> None:
         if i.flag(F.INTEGRAL):
             v = integral(b, v, mode)
         elif source == _BITS32 and mode & ops.FLUSH and not i.flag(F.SAT):
-            v = b.fmul(v, b.const(0x3F800000), mode & ~ROUNDING)
+            v = b.fmul(v, b.const(ONE_BITS), mode & ~ROUNDING)
     elif result == _BITS16:
         v = to_half(b, v, mode)
     elif result == _BITS64:

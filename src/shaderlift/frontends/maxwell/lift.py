@@ -55,9 +55,7 @@ def _attempt(program: Program, job: Job, lessons: Lessons) -> Shader | None:
         shader.depend_on(bank)
     t.stage.enter(t)
     structurize(flow.graph, builder, _Lifter(t, flow))
-    t.stage.leave(t)
-    shader.main = builder.finish()
-    return shader if t.stage.finish() else None
+    return t.finish()
 
 
 @final

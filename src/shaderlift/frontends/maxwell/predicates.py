@@ -6,16 +6,17 @@ from mypy_extensions import i64
 
 from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.decode import Instruction
-from shaderlift.frontends.maxwell.flags import condition, is_read, read_flag, write_flag, write_integer
+from shaderlift.frontends.maxwell.flags import condition, read_flag, write_flag, write_integer
 from shaderlift.frontends.maxwell.operands import Handler, source_a, source_b
 from shaderlift.frontends.nvidia import quads
-from shaderlift.frontends.nvidia.integers import combine
+from shaderlift.frontends.nvidia.integers import combine, pack_flags, unpack_flag
 from shaderlift.frontends.nvidia.thread import PT, Thread
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import ALL_BITS, Value
-from shaderlift.ir.ops import FALSE, ZERO
+from shaderlift.ir.ops import ZERO
 
 _ALL_LANES: Final = 15
-_ONE_AS_FLOAT: Final = 0x3F800000
+_FLAGS: Final = 4  # Of the condition code, as P2R and R2P see it.
 
 
 def combined(t: Thread, i: Instruction, p: Value) -> Value:
@@ -33,7 +34,7 @@ def write_predicates(t: Thread, i: Instruction, p: Value) -> None:
 
 def write_truth(t: Thread, i: Instruction, p: Value) -> None:
     b = t.b
-    write_integer(t, i, b.select(combined(t, i, p), b.const(i64(_ONE_AS_FLOAT) if i.flag(F.BF) else ALL_BITS), ZERO))
+    write_integer(t, i, b.select(combined(t, i, p), b.const(i64(ONE_BITS) if i.flag(F.BF) else ALL_BITS), ZERO))
 
 
 def lift_mov(t: Thread, i: Instruction) -> None:
@@ -68,29 +69,19 @@ def lift_csetp(t: Thread, i: Instruction) -> None:
 
 
 def lift_p2r(t: Thread, i: Instruction) -> None:
-    b, of_flags, first = t.b, i.flag(F.MODE), 8 * i.get(F.B_PART)
-    mask = b.masked(source_b(t, i), 0xFF)
-    bits: Value = ZERO
-    for index in range(i64(4 if of_flags else PT)):
-        if b.fn.ones(mask) >> index & 1:
-            p = read_flag(t, index) if of_flags else t.pred(index)
-            bits = b.ior(bits, b.select(p, b.const(1 << (first + index)), ZERO))
-    mask = b.shl(mask, b.const(first))
-    t.set_reg(i.get(F.D), b.ior(b.iand(source_a(t, i), b.inot(mask)), b.iand(bits, mask)))
+    flags = [read_flag(t, n) for n in range(_FLAGS)] if i.flag(F.MODE) else [t.pred(n) for n in range(PT)]
+    t.set_reg(i.get(F.D), pack_flags(t.b, source_a(t, i), flags, source_b(t, i), 8 * i.get(F.B_PART)))
 
 
 def lift_r2p(t: Thread, i: Instruction) -> None:
-    b, first = t.b, 8 * i.get(F.B_PART)
-    bits, mask = source_a(t, i), source_b(t, i)
-    for index in range(i64(4 if i.flag(F.MODE) else PT)):
-        chosen = b.ine(b.masked(mask, 1 << index), ZERO)
-        if chosen == FALSE:
+    word, mask, first = source_a(t, i), source_b(t, i), 8 * i.get(F.B_PART)
+    for index in range(i64(_FLAGS if i.flag(F.MODE) else PT)):
+        if not t.b.fn.ones(mask) >> index & 1:
             continue
-        bit = b.ine(b.masked(bits, 1 << (first + index)), ZERO)
-        if not i.flag(F.MODE):
-            t.set_pred(index, b.select(chosen, bit, t.pred(index)))
-        elif is_read(t, index):
-            write_flag(t, index, b.select(chosen, bit, read_flag(t, index)))
+        if i.flag(F.MODE):
+            write_flag(t, index, unpack_flag(t.b, word, mask, first, index, read_flag(t, index)))
+        else:
+            t.set_pred(index, unpack_flag(t.b, word, mask, first, index, t.pred(index)))
 
 
 HANDLERS: Final[dict[str, Handler]] = {

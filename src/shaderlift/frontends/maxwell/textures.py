@@ -73,19 +73,12 @@ def _long_form(t: Thread, i: Instruction, kind: i64) -> Access:
 
 
 def _run(t: Thread, i: Instruction, access: Access) -> None:
-    register = i.get(F.D)
-    for v in tex.execute(t, access):
-        t.set_reg(register, v)
-        register += 1
+    tex.execute(t, access, i.get(F.D))
 
 
 def _run_short(t: Thread, i: Instruction, access: Access) -> None:
-    """Each destination takes two components."""
     access.short = True
-    results = tex.execute(t, access)
-    each: i64 = 1 if access.halves else 2
-    for index in range(len(results)):
-        t.set_reg(i.get(F.D) + index if index < each else i.get(F.D2) + index - each, results[index])
+    tex.execute(t, access, i.get(F.D), i.get(F.D2))
 
 
 def _short_form(t: Thread, i: Instruction, kind: i64, shape: i64) -> Access:

@@ -6,6 +6,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import ZERO
 
@@ -34,8 +35,6 @@ BARYCENTRICS_LINEAR: Final = 0x3A8
 BARYCENTRICS: Final = 0x3B4
 BARYCENTRICS_END: Final = 0x3C0
 FRONT_FACING: Final = 0x3FC
-
-ONE_BITS: Final = 0x3F800000
 
 
 def location_of(address: i64) -> i64:

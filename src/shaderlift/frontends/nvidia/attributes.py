@@ -7,11 +7,12 @@ from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.nvidia import addresses as at
-from shaderlift.frontends.nvidia.addresses import ONE_BITS, default_at, location_of, may_be, patch_location_of
+from shaderlift.frontends.nvidia.addresses import default_at, location_of, may_be, patch_location_of
 from shaderlift.frontends.nvidia.descriptors import number_type
 from shaderlift.frontends.nvidia.header import Header
 from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder, RegisterFile
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE, ONE, ZERO
 from shaderlift.ir.ports import Port

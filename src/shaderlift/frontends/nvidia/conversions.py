@@ -5,6 +5,7 @@ from mypy_extensions import i64
 from shaderlift.frontends.nvidia.integers import funnel_right, shift_left
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import ALL_BITS, Value
 from shaderlift.ir.ops import F32, F64, FLUSH, KEEP, ROUNDING, ZERO
 
@@ -87,5 +88,5 @@ def to_half(b: Builder, x: Value, mode: i64) -> Value:
         near = b.narrow(x, ops.TOWARD_ZERO | KEEP)
         x = b.ior(near, b.as_integer(b.fcompare(ops.FNE, b.widen(near, KEEP), x, KEEP)))
     elif mode & FLUSH and (direction == ops.UPWARD or direction == ops.DOWNWARD):
-        x = b.fmul(x, b.const(0x3F800000), FLUSH)
+        x = b.fmul(x, b.const(ONE_BITS), FLUSH)
     return b.round_half(x, direction | KEEP)

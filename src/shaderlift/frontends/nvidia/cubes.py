@@ -1,9 +1,9 @@
 """The hardware wants a cube's direction divided by its largest component. A host does that itself."""
 
-from shaderlift.frontends.nvidia.addresses import ONE_BITS
 from shaderlift.frontends.nvidia.floats import is_magnitude
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 

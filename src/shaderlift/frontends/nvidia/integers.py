@@ -187,6 +187,23 @@ def _permute_fixed(b: Builder, x: Value, y: Value, selector: i64) -> Value:
     return result
 
 
+def pack_flags(b: Builder, base: Value, flags: list[Value], mask: Value, first: i64) -> Value:
+    """P2R: `base`, with the flags that the mask names in its bits from `first` on."""
+    mask = b.masked(mask, 0xFF)
+    bits: Value = ZERO
+    for index in range(i64(len(flags))):
+        if b.fn.ones(mask) >> index & 1:
+            bits = b.ior(bits, b.select(flags[index], b.const(1 << (first + index)), ZERO))
+    mask = b.shl(mask, b.const(first))
+    return b.ior(b.iand(base, b.inot(mask)), b.iand(bits, mask))
+
+
+def unpack_flag(b: Builder, word: Value, mask: Value, first: i64, index: i64, old: Value) -> Value:
+    """R2P: what one flag becomes."""
+    chosen = b.ine(b.masked(mask, 1 << index), ZERO)
+    return b.select(chosen, b.ine(b.masked(word, 1 << (first + index)), ZERO), old)
+
+
 def leading_one(b: Builder, x: Value, signed: bool, as_shift: bool) -> Value:
     """FLO: the highest bit that is not a sign bit, or how far it is from the top; -1 if there is none."""
     position = b.find_smsb(x) if signed else b.find_umsb(x)

@@ -11,7 +11,7 @@ from mypy_extensions import i64
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.nvidia import addresses as at
 from shaderlift.frontends.nvidia import header as sph
-from shaderlift.frontends.nvidia.addresses import ONE_BITS, default_at, location_of, may_be
+from shaderlift.frontends.nvidia.addresses import default_at, location_of, may_be
 from shaderlift.frontends.nvidia.attributes import Varyings
 from shaderlift.frontends.nvidia.descriptors import number_type
 from shaderlift.frontends.nvidia.guesses import Guesses, forwarded
@@ -19,6 +19,7 @@ from shaderlift.frontends.nvidia.header import Header
 from shaderlift.frontends.nvidia.program import Program
 from shaderlift.ir import ops, ports, support
 from shaderlift.ir.builder import Builder, RegisterFile
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Value
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import NONE, ZERO

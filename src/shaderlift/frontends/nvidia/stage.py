@@ -6,7 +6,6 @@ from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.nvidia import header as sph
-from shaderlift.frontends.nvidia.addresses import ONE_BITS
 from shaderlift.frontends.nvidia.attributes import MOST_PATCH_VERTICES, Attributes, Varyings
 from shaderlift.frontends.nvidia.descriptors import Descriptors
 from shaderlift.frontends.nvidia.guesses import Guesses, Lessons
@@ -19,7 +18,7 @@ from shaderlift.frontends.nvidia.program import Program
 from shaderlift.frontends.nvidia.quad_lanes import Quads
 from shaderlift.ir import ops, ports
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.builder.floats import SIGN_BIT
+from shaderlift.ir.builder.floats import ONE_BITS, SIGN_BIT
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import ZERO
 from shaderlift.ir.resources import Resource

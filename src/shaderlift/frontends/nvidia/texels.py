@@ -8,11 +8,11 @@ from shaderlift.frontends.nvidia.descriptors import CANNOT_RESCALE, NEEDS_SCALE,
 from shaderlift.frontends.nvidia.thread import Thread
 from shaderlift.ir import ops, ports, support
 from shaderlift.ir.builder import Builder
+from shaderlift.ir.builder.floats import ONE_BITS
 from shaderlift.ir.function import Value
 from shaderlift.ir.ops import NONE, TRUE, ZERO
 from shaderlift.ir.resources import DIM_2D, DIM_BUFFER, Resource
 
-_ONE: Final = 0x3F800000
 # 1 + 2^-20. A host's division may fall just short of a whole quotient.
 _JUST_OVER_ONE: Final = 0x3F800008
 
@@ -47,7 +47,7 @@ def rescale(t: Thread, resource: Resource, coordinates: list[Value], written: bo
     if not scale:
         return coordinates
     size = b.fabs(scale)
-    unscaled = b.fcompare(ops.FEQ, scale, b.const(_ONE))
+    unscaled = b.fcompare(ops.FEQ, scale, b.const(ONE_BITS))
     scaled = coordinates.copy()
     for axis in range(i64(2)):
         place = b.fmul(b.to_float(coordinates[axis], True), size)

@@ -127,7 +127,15 @@ class _Sources:
             self.sample = words[count - 1]
 
 
-def execute(t: Thread, access: Access) -> list[Value]:
+def execute(t: Thread, access: Access, register: i64, second_register: i64 = -1) -> None:
+    """Results go to the registers from one on, or if there is a second, two components to each run."""
+    results = _results(t, access)
+    first_run: i64 = i64(4) if second_register < 0 else 1 if access.halves else 2
+    for index in range(len(results)):
+        t.set_reg(register + index if index < first_run else second_register + index - first_run, results[index])
+
+
+def _results(t: Thread, access: Access) -> list[Value]:
     """The contents of the destination registers, in order."""
     _check(t, access)
     _apply_guard(t, access)

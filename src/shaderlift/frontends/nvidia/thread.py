@@ -62,6 +62,12 @@ class Thread:
         self.arrays: Final = Arrays(builder, program)
         self.stage = Stage(builder, shader, program, job, lessons)
 
+    def finish(self) -> Shader | None:
+        """After the last block. None if the code must be lifted again, with what the stage has learnt."""
+        self.stage.leave(self)
+        self.shader.main = self.b.finish()
+        return self.shader if self.stage.finish() else None
+
     def refusal(self, cause: str) -> TranslationError:
         return TranslationError(cause, self.offset)
 

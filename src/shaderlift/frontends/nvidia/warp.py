@@ -1,56 +1,51 @@
-"""What passes between the threads of a warp or a workgroup, and the system registers that say where a thread is."""
+"""What passes between the threads of a warp or a workgroup."""
 
 from typing import Final
 
 from mypy_extensions import i64
 
-from shaderlift.frontends.nvidia.thread import Thread
-from shaderlift.ir import ops, ports
+from shaderlift.frontends.nvidia.quads import quad_shuffle
+from shaderlift.frontends.nvidia.thread import RZ, Thread
+from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import ALL_BITS, Value
-from shaderlift.ir.ops import NONE, ONE, ZERO
+from shaderlift.ir.function import Value
+from shaderlift.ir.ops import TRUE, ZERO
 
-# SHFL's modes.
-INDEX: Final = 0
-UP: Final = 1
-DOWN: Final = 2
-BUTTERFLY: Final = 3
+# SHFL's modes. The last is the butterfly.
+_INDEX: Final = 0
+_UP: Final = 1
+_DOWN: Final = 2
 
-_THREAD_ROOM: Final[i64] = 8  # For numbering threads by their subgroups.
+# What a barrier works out from its threads' predicates.
+NO_REDUCTION: Final = -1
+_COUNT: Final = 0
+_ALL: Final = 1
 
-_LANE: Final = 0
-_CLOCK: Final = 1
-_VIRTUAL_ID: Final = 3
-_THREAD: Final = 32
-_THREAD_X: Final = 33
-_GROUP_X: Final = 37
-_GROUP_THREADS: Final = 40
-_STACK_LIMIT: Final = 55
-_EQUAL_MASK: Final = 56
-_LESS_MASK: Final = 57
-_AT_MOST_MASK: Final = 58
-_GREATER_MASK: Final = 59
-_AT_LEAST_MASK: Final = 60
-_CLOCK_LOW: Final = 80
-_CLOCK_HIGH: Final = 81
+_WARP: Final = 32
 
 
-def shuffle(b: Builder, mode: i64, v: Value, operand: Value, control: Value) -> tuple[Value, Value]:
+def shuffle(t: Thread, mode: i64, register: i64, operand: Value, control: Value) -> tuple[Value, Value]:
     """The value, and whether its lane is in range. `control` is the clamp, with the segment mask from bit 8."""
+    b = t.b
+    # Other lanes read this one's register, whatever its guard.
+    v = ZERO if register == RZ else t.registers.read(register)
+    in_quad = quad_shuffle(t, mode, v, operand, control)
+    if in_quad >= 0:
+        return in_quad, TRUE
     lane = b.lane_id()
     operand = b.masked(operand, 31)
     segment = b.field(control, 8, 5)
     within = b.ixor(segment, b.const(31))
     first = b.iand(lane, segment)
     bound = b.ior(first, b.iand(control, within))
-    if mode == UP:
+    if mode == _UP:
         source = b.isub(lane, operand)
         in_range = b.sle(bound, source)
     else:
-        if mode == INDEX:
+        if mode == _INDEX:
             source = b.ior(first, b.iand(operand, within))
         else:
-            source = b.iadd(lane, operand) if mode == DOWN else b.ixor(lane, operand)
+            source = b.iadd(lane, operand) if mode == _DOWN else b.ixor(lane, operand)
         in_range = b.ule(source, bound)
     return b.shuffle(v, b.select(in_range, source, lane)), in_range
 
@@ -62,7 +57,7 @@ def vote(b: Builder, mode: i64, p: Value) -> Value:
     return b.vote_any(p) if mode == 1 else b.or_(b.vote_all(p), b.not_(b.vote_any(p)))
 
 
-def workgroup_barrier(t: Thread) -> None:
+def _workgroup_barrier(t: Thread) -> None:
     t.b.barrier(ops.WAIT_WORKGROUP | ops.ORDER_SHARED | ops.ORDER_BUFFERS)
 
 
@@ -77,58 +72,45 @@ def memory_barrier(t: Thread, device_wide: bool) -> None:
         t.b.barrier(ops.ORDER_BUFFERS | ops.DEVICE_WIDE)
 
 
-def count_at_barrier(t: Thread, p: Value) -> Value:
+def _count_at_barrier(t: Thread, p: Value) -> Value:
     """Wait for the workgroup, and give the number of its threads in which `p` holds."""
     b, counter = t.b, t.arrays.counter()
     # The first wait lets every thread finish reading the count of the barrier before.
-    workgroup_barrier(t)
+    _workgroup_barrier(t)
     b.atomic(ops.ATOMIC_EXCHANGE, counter, ZERO, ZERO)
-    workgroup_barrier(t)
+    _workgroup_barrier(t)
     b.atomic(ops.ATOMIC_ADD, counter, ZERO, b.as_integer(p))
-    workgroup_barrier(t)
+    _workgroup_barrier(t)
     return b.load(counter, ZERO)
 
 
-def _thread_id(t: Thread, axis: i64) -> Value:
-    """Known to be below the workgroup's size, which bounds the memory that it can index."""
-    size: i64 = t.program.local[axis]
-    if size == 1:
-        return ZERO
-    ones: i64 = 1
-    while ones < size - 1:
-        ones = ones << 1 | 1
-    t.b.leave_room(_THREAD_ROOM)
-    return t.b.emit(ops.LOAD_INPUT, ops.U32, NONE, -1, -1, t.shader.builtin(ports.LOCAL_ID).index, axis, ones)
+def barrier(t: Thread, threads: i64, reduction: i64, predicate: i64) -> None:
+    """BAR, for so many threads: 0 for all, or -1 if the code computes it.
 
-
-def system_register(t: Thread, number: i64) -> Value:
+    Barriers that all threads wait at cannot overlap, so their numbers do not matter.
+    """
     b = t.b
-    of_stage = t.stage.system_register(number)
-    if of_stage >= 0:
-        return of_stage
-    if number == _LANE:
-        return b.lane_id()
-    if _EQUAL_MASK <= number <= _AT_LEAST_MASK:
-        if number == _EQUAL_MASK:
-            return b.shl(ONE, b.lane_id())
-        upper = b.shl(b.const(ALL_BITS if number == _LESS_MASK or number == _AT_LEAST_MASK else i64(-2)), b.lane_id())
-        return b.inot(upper) if number == _LESS_MASK or number == _AT_MOST_MASK else upper
-    if number == _CLOCK or number == _CLOCK_LOW or number == _CLOCK_HIGH:
-        return b.extract(b.emit(ops.CLOCK, ops.PARTS), 1 if number == _CLOCK_HIGH else 0)
-    if t.program.stage == "cs":
-        if _THREAD_X <= number < _THREAD_X + 3:
-            return _thread_id(t, number - _THREAD_X)
-        if _GROUP_X <= number < _GROUP_X + 3:
-            return b.builtin(ports.WORKGROUP_ID, number - _GROUP_X)
-        if number == _THREAD:
-            upper = b.ior(b.shl(_thread_id(t, 1), b.const(16)), b.shl(_thread_id(t, 2), b.const(26)))
-            return b.ior(_thread_id(t, 0), upper)
-        if number == _STACK_LIMIT and t.program.abi.is_cuda:
-            return ZERO
-        if number == _GROUP_THREADS:
-            return b.const(t.shader.threads())
-        if number == _VIRTUAL_ID:
-            # The lane, and from bit 8 the warp. Every workgroup is on multiprocessor 0.
-            thread = b.builtin(ports.LOCAL_INDEX)
-            return b.ior(b.masked(thread, 31), b.shl(b.shr(thread, b.const(5)), b.const(8)))
-    raise t.refusal("this system register has no meaning on a host, or none in this stage")
+    if t.program.stage != "cs":
+        raise t.refusal("only a compute shader has barriers")
+    if threads >= t.shader.threads() + _WARP:
+        raise t.refusal(f"the barrier waits for {threads} threads, and the job's `local` gives fewer")
+    is_partial = threads != 0 and threads < t.shader.threads()
+    if is_partial and (threads != _WARP or reduction != NO_REDUCTION):
+        raise t.refusal("a host's barrier cannot wait for a part of the workgroup other than one warp")
+    t.branch_on_guard()
+    if is_partial:
+        warp_barrier(t)
+    elif reduction == NO_REDUCTION:
+        _workgroup_barrier(t)
+    elif reduction == _ALL:  # Threads that have ended do not count.
+        b.set(t.barrier_variable(), b.as_mask(b.ieq(_count_at_barrier(t, b.not_(t.pred(predicate))), ZERO)))
+    else:
+        count = _count_at_barrier(t, t.pred(predicate))
+        b.set(t.barrier_variable(), count if reduction == _COUNT else b.as_mask(b.ine(count, ZERO)))
+
+
+def read_barrier(t: Thread, register: i64, predicate: i64) -> None:
+    """B2R.RESULT."""
+    result = t.b.get(t.barrier_variable())
+    t.set_reg(register, result)
+    t.set_pred(predicate, t.b.ine(result, ZERO))

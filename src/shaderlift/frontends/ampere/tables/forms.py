@@ -486,13 +486,16 @@ UNIFORM_TWINS: Final = {
     0x0BF: (0x109, "1u 4u"),
 }
 
-# Opcodes that the chip has and we refuse, so that the refusal can name them.
-REFUSED: Final = {
-    0x00D: "CSMTEST", 0x03D: "BMMA", 0x03F: "DMMA", 0x0B8: "ULDC from an address",
-    0x0BA: "UF2FP", 0x0BC: "UCLEA", 0x11E: "R2B", 0x11F: "SETCTAID", 0x127: "ISBEWR", 0x143: "CALL.ABS", 0x14A: "JMP",
-    0x14C: "JMX", 0x14E: "LEPC", 0x152: "RPCMOV", 0x153: "RPCMOV", 0x154: "RPCMOV", 0x157: "BMOV.64", 0x159: "JMXU",
-    0x162: "TEX with a header table", 0x165: "TLD4 with a header table", 0x168: "TLD with a header table",
-    0x16B: "TMML with a header table", 0x16E: "TXD with a header table", 0x171: "TXQ with a header table",
-    0x172: "FOOTPRINT", 0x173: "FOOTPRINT", 0x174: "FOOTPRINT", 0x191: "CCTLT", 0x1B0: "ARRIVES",
-    0x1B3: "SUQUERY", 0x1C0: "GETLMEMBASE", 0x1C1: "SETLMEMBASE",
+# Opcodes that the chip has and we refuse, by cause.
+REFUSALS: Final = {
+    "an absolute address depends on where the code was loaded": {0x143: "CALL.ABS", 0x14A: "JMP", 0x14C: "JMX", 0x14E: "LEPC", 0x159: "JMXU"},
+    "it belongs in the driver's trap handler, not in a shader": {
+        0x11E: "R2B", 0x11F: "SETCTAID", 0x152: "RPCMOV", 0x153: "RPCMOV", 0x154: "RPCMOV", 0x157: "BMOV.64", 0x1C0: "GETLMEMBASE", 0x1C1: "SETLMEMBASE",
+    },
+    "its handle is in a table of headers, which no known ABI describes": {0x162: "TEX", 0x165: "TLD4", 0x168: "TLD", 0x16B: "TMML", 0x16E: "TXD", 0x171: "TXQ"},
+    "a host does not expose this state": {0x00D: "CSMTEST", 0x127: "ISBEWR", 0x191: "CCTLT"},
+    "it is not implemented": {
+        0x03D: "BMMA", 0x03F: "DMMA", 0x0B8: "ULDC from an address", 0x0BA: "UF2FP", 0x0BC: "UCLEA", 0x172: "FOOTPRINT", 0x173: "FOOTPRINT",
+        0x174: "FOOTPRINT", 0x1B0: "ARRIVES", 0x1B3: "SUQUERY",
+    },
 }
