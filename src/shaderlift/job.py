@@ -95,6 +95,7 @@ class Job:
         self.denormals: list[int] = _ALL_WIDTHS
         self.keeps_doubles: bool = False
         self.halves_keep_singles: bool = False
+        self.split_denormals: bool = False
         self.flush_denormals: str = "unasked"
         self.float_controls: bool = True
         self.softfloat64: bool = False

@@ -397,6 +397,7 @@ PARSERS: Final[dict[str, Parser]] = {
     "denormals": _widths,
     "keeps_doubles": _flag,
     "halves_keep_singles": _flag,
+    "split_denormals": _flag,
     "flush_denormals": _one_of("unasked asked never"),
     "float_controls": _flag,
     "softfloat64": _flag,

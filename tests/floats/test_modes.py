@@ -403,4 +403,4 @@ def test_numbers_that_cannot_be_denormal_need_no_guard():
         return lambda b, x, y: b.ffma(b.to_float(x, True), b.number(scale), b.to_float(y, True), ops.KEEP)
 
     assert not lowered(scaled_integers(0.1), denormals=[]).routines
-    assert lowered(scaled_integers(1e-35), denormals=[]).routines
+    assert lowered(scaled_integers(1e-39), denormals=[]).routines

@@ -39,6 +39,7 @@ class Shader:
         self.zero_locals = False
         self.relies_on_robust_buffers = False  # Bounds checks were left to the host.
         self.loads_past_buffers = False  # A load whose result is not used may be out of range.
+        self.speculates_loads = False  # So may the loads of a stretch that is then done again.
         self.relies_on_robust_images = False
         self.special_floats = True  # NaN, infinity and -0 matter.
 
@@ -49,6 +50,7 @@ class Shader:
         self.flushed_denormals: i64 = 0
         self.needs_fused_fma = False
         self.needs_flushing = False
+        self.flushes_by_fma = False  # A sum or a product flushes singles only if it is written as an `fma`.
 
         # For the reflection.
         self.notes: list[str] = []

@@ -19,8 +19,11 @@ FOREVER: Final = 0x7FFFFFFF
 ID_MASK: Final = 0xFFFFFFFF
 STRUCT: Final = 15  # As the size of a composite: not a vector.
 
+# As in the table, whose constants are not compiled in.
 _EXTENDED: Final = 1 << 16
 _CONTRACTS: Final = 1 << 17
+_ONE: Final[i64] = 0x3F800000
+_SIGN: Final[i64] = 0x80000000
 _OPERAND_SHIFT: Final = 20  # The operands' type; 0 for the width of the first.
 
 
@@ -166,6 +169,9 @@ class ValueWriter:
         kind = recipe >> _OPERAND_SHIFT
         if not kind:
             kind = F64 if fn.type(fn.operands[first]) == F64 else F32
+            if self.shader.flushes_by_fma and kind == F32 and fn.op(v) <= ops.FMUL and fn.detail(v) & ops.FLUSH:
+                self._write_as_fma(v)
+                return
         a = self.value(fn.operands[first], kind)
         b = self.value(fn.operands[first + 1], kind) if count > 1 else i64(0)
         c = self.value(fn.operands[first + 2], kind) if count > 2 else i64(0)
@@ -188,6 +194,19 @@ class ValueWriter:
         if recipe & _CONTRACTS and not fn.detail(v) & ops.LOOSE:
             put2(self.m.decorations, spv.OpDecorate, new, spv.DecorationNoContraction)
         self.define(v, result, new)
+
+    def _write_as_fma(self, v: Value) -> None:
+        """A sum, a difference or a product."""
+        fn, m = self.fn, self.m
+        x, y = self.value(fn.arg(v, 0), F32), self.value(fn.arg(v, 1), F32)
+        if fn.op(v) == ops.FMUL:
+            operands = vec[i64]([GLSL_SET, spv.GlslFma, x, y, m.constant(F32, _SIGN)])
+        else:
+            one = m.constant(F32, _ONE if fn.op(v) == ops.FADD else _ONE | _SIGN)
+            operands = vec[i64]([GLSL_SET, spv.GlslFma, y, one, x])
+        new = self.op_many(spv.OpExtInst, m.type(F32), operands)
+        m.decorate(new, spv.DecorationNoContraction)
+        self.define(v, F32, new)
 
     def write_extract(self, v: Value) -> None:
         fn = self.fn
@@ -212,7 +231,7 @@ class ValueWriter:
             taken, skipped = self.value(fn.arg(v, 1), kind), self.value(fn.arg(v, 2), kind)
             self.define(v, kind, self.op3(spv.OpSelect, m.type(kind), condition, taken, skipped))
         elif op == ops.FSAT:
-            one = m.new_constant(F64, 0x3FF << 52) if kind == F64 else m.constant(F32, 0x3F800000)
+            one = m.new_constant(F64, 0x3FF << 52) if kind == F64 else m.constant(F32, _ONE)
             zero = m.new_constant(F64, 0) if kind == F64 else self.value(ops.ZERO, F32)
             operands = vec[i64]([GLSL_SET, spv.GlslNClamp, self.value(x, kind), zero, one])
             self.define(v, kind, self.op_many(spv.OpExtInst, m.type(kind), operands))

@@ -108,7 +108,7 @@ def _requirements(m: Module, shader: Shader, out: BytesWriter, properties: list[
             properties.append(offered)
     if shader.relies_on_robust_buffers:
         m.features += ["robustBufferAccess", "robustBufferAccess2"]
-    elif shader.loads_past_buffers:
+    elif shader.loads_past_buffers or shader.speculates_loads:
         m.require_feature("robustBufferAccess")
     if shader.relies_on_robust_images:
         m.features.append("robustImageAccess2")

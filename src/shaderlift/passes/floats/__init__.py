@@ -28,7 +28,7 @@ def lower_floats(shader: Shader, job: Job) -> None:
     rounds = survey.rounds or survey.rounds_halves
     always = about_denormals or rounds or plan.emulated != 0 or (survey.fused and not plan.fused)
     for at in range(len(called)):
-        fn, uneven = called[at], vec[i64]() if plan.keeps else uneven_ops[at]
+        fn, uneven = called[at], vec[i64]() if plan.keeps or plan.split else uneven_ops[at]
         if plan.emulated & 32 and plan.fused:
             StretchLowering(shader, fn, plan, Grains(fn, True), uneven).run()
         elif always or len(uneven):
@@ -57,6 +57,8 @@ def _plan(shader: Shader, job: Job, survey: Survey) -> Plan:
         kept &= ~32
     elif wanted & ~kept & 32:
         plan.keeps_in_sums = job.halves_keep_singles and 16 in job.denormals and job.float_controls
+        plan.split = plan.keeps_in_sums and job.split_denormals and job.fused_fma and job.target == "spirv"
+    plan.robust = job.robust_buffers and job.target == "spirv"
     plan.emulated = wanted & ~kept & ~assumed
     plan.keeps = kept & 32 != 0
     plan.flushes = can_flush and survey.flushing > 0 and not plan.keeps and not plan.keeps_in_sums
@@ -70,5 +72,6 @@ def _plan(shader: Shader, job: Job, survey: Survey) -> Plan:
     if plan.flushes and job.flush_denormals == "asked":
         shader.flushed_denormals = 32
     shader.needs_flushing = plan.flushes
-    shader.needs_fused_fma = plan.fused and survey.fused
+    shader.flushes_by_fma = plan.split and survey.flushing > 0
+    shader.needs_fused_fma = (plan.fused and survey.fused) or shader.flushes_by_fma
     return plan

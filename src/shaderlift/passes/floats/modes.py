@@ -26,13 +26,20 @@ class Plan:
         self.halves = False  # The back end has the host's half `fma`.
         self.keeps = False  # The host keeps denormal singles.
         self.keeps_in_sums = False  # ... or only in sums, products and comparisons.
+        self.split = False  # ... and in all but `fma`, clamps and estimates, which flush them, and division.
         self.flushes = False  # The host flushes singles.
+        self.robust = False  # The module may ask that loads past a buffer's end do no harm.
 
     def emulates(self, op: i64, form: Format) -> bool:
         """Whether the op needs help to keep denormals."""
         if self.keeps_in_sums and form is SINGLE and (op <= ops.FMUL or ops.FEQ <= op <= ops.FLEU):
             return False
+        if self.split and form is SINGLE and ops.FNEG <= op <= ops.ROUND and op != ops.FSAT:
+            return False
         return self.emulated & 32 * form.words != 0
+
+    def has_flushing_form(self, op: i64) -> bool:
+        return self.split and (op <= ops.FFMA or op == ops.FSAT or ops.SQRT <= op <= ops.COS)
 
 
 class ModeLowering(Rewriter):
@@ -118,16 +125,22 @@ class ModeLowering(Rewriter):
         keeps = mode & ops.KEEP != 0 or (old.type(v) == ops.BOOL and not mode & ops.FLUSH)
         keep = keeps and self.plan.emulates(op, form) and (reads_denormals or gives_denormals)
         replaced = keep or mode & ops.ROUNDING != 0 or self._needs_fusing(op, mode)
-        flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not self.plan.flushes or self.uneven[v] != 0)
+        host_flushes = (self.plan.flushes and not self.uneven[v]) or self.plan.has_flushing_form(op)
+        flush = mode & ops.FLUSH != 0 and (replaced or form is DOUBLE or not host_flushes)
         if not replaced and not (flush and (reads_denormals or gives_denormals)):
             return self.copy(v)
         operands = self._reals(v)
         if flush and reads_denormals:
             for position in range(len(operands)):
                 if not grains.is_normal(old.arg(v, position), form):
-                    operands[position] = denormals.flushed(operands[position])
+                    operands[position] = self._flushed(operands[position])
         result = self._compute(op, old.type(v), operands, mode, keep)
-        return denormals.flushed(Real(self.b, result)).v if flush and gives_denormals else result
+        return self._flushed(Real(self.b, result)).v if flush and gives_denormals else result
+
+    def _flushed(self, x: Real) -> Real:
+        if self.plan.split and x.format is SINGLE:
+            return Real(self.b, self.b.fmul(x.v, x.power(0).v, ops.FLUSH))
+        return denormals.flushed(x)
 
     def _needs_fusing(self, op: i64, mode: i64) -> bool:
         return op == ops.FFMA and not self.plan.fused and not mode & ops.LOOSE
@@ -158,6 +171,8 @@ class ModeLowering(Rewriter):
             return self._native(op, kind, operands, mode & ~ops.ROUNDING)
         if op == ops.WIDEN or op == ops.NARROW:
             return (denormals.widen(x) if op == ops.WIDEN else denormals.narrow(x)).v
+        if op == ops.FSAT and self.plan.split and x.format is SINGLE:
+            return self.b.fmin(self.b.fmax(x.v, ops.ZERO), x.power(0).v)
         if op == ops.FRACT:
             return denormals.arithmetic(ops.FSUB, [x, denormals.function(ops.FLOOR, x)]).v
         if len(operands) == 1:

@@ -12,7 +12,8 @@ from shaderlift.runner.vulkan.adapter import Adapter, LogicalDevice
 from shaderlift.runner.vulkan.binding import Handle, Scope, ffi, vk
 from shaderlift.runner.vulkan.commands import Recorder
 from shaderlift.runner.vulkan.descriptors import bind
-from shaderlift.runner.vulkan.host import probe_floats, stated_fields
+from shaderlift.runner.vulkan.floats import probe_floats
+from shaderlift.runner.vulkan.host import stated_fields
 from shaderlift.runner.vulkan.layout import share_layout
 from shaderlift.runner.vulkan.matrices import SHAPES, matrices_match
 from shaderlift.runner.vulkan.pipelines import create_pipeline
