@@ -86,3 +86,30 @@ def test_what_is_merged():
     assert merged(False, 3, 0, 1, 2, 4, 5, 6) == [(ops.LOAD_VECTOR, 4)] * 2
     assert merged(True, 0, 1, 2, 3, 4, 5, 6) == [(ops.STORE_VECTOR, 4), (ops.STORE_VECTOR, 2)]
     assert merged(True, 0, 2, 5) == []
+
+
+def four_stores(step, granule=1, places=(0, 0, 0, 0)):
+    """The live ops of a robust shader that stores four words from `step` times a loaded index on."""
+    shader = Shader("cs")
+    shader.relies_on_robust_buffers = True
+    memory = shader.add_resource(STORAGE, "data")
+    memory.granule = granule
+    b = Builder(shader)
+    base = b.imul(b.load(memory, ops.ZERO), b.const(step))
+    for word, place in enumerate(places):
+        b.store(memory, b.offset(base, word), ops.ONE, ops.NONE, place << ops.PLACE_SHIFT)
+    shader.main = b.finish()
+    fn = pipeline.lower(shader, Job(vector_access=True)).main
+    return vector_ops(shader), any(fn.op(v) == ops.IF and liveness(shader, fn).live(v) for v in range(fn.size))
+
+
+def test_a_vector_that_is_aligned_and_cannot_be_cut_needs_no_test():
+    whole = [(ops.STORE_VECTOR, 4)]
+    assert four_stores(4) == four_stores(4, granule=6) == four_stores(1, granule=4) == (whole, True)
+    assert four_stores(4, granule=8) == four_stores(1, places=(4, 5, 6, 7)) == (whole, False)
+    assert four_stores(1, places=(2, 3, 2, 3)) == four_stores(1, places=(6, 7, 4, 5)) == (whole, True)
+
+
+def test_an_index_that_steps_by_an_odd_size_gets_narrower_vectors():
+    assert four_stores(6)[0] == [(ops.STORE_VECTOR, 2)] * 2
+    assert four_stores(11) == ([], False)

@@ -244,6 +244,7 @@ ATOMIC_HALF2_MAX: Final[i64] = 18
 # The detail of a load or store.
 ACCESS_BYTES: Final[i64] = 7  # The mask of a global access's size: 1, 2 or 4.
 VOLATILE: Final[i64] = 8  # Other threads' stores are seen, and see this one, without a barrier.
+PLACE_SHIFT: Final[i64] = 4  # From this bit: 2 or 4, plus the word's index, if it is of one aligned access of so many.
 
 # The detail of BARRIER: who waits, what is ordered, and for whom.
 WAIT_WORKGROUP: Final[i64] = 1

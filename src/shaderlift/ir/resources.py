@@ -54,6 +54,7 @@ class Resource:
         self.array: i64 = 1  # Descriptors; 0 is unbounded. Unless it is 1, ops give an element.
         self.non_uniform = False  # Lanes may choose different elements.
         self.words: i64 = 0  # The size of a UNIFORM, SHARED or LOCAL.
+        self.granule: i64 = 1  # The words of a STORAGE are a multiple of this.
         self.fields: list[tuple[str, int, int]] = []  # A UNIFORM's variables, for people: name, first word, words.
         self.data = b""  # The contents of a TABLE.
         self.dim: i64 = DIM_2D

@@ -23,7 +23,9 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
     finished = _finished_early(fn, live.uses, shader.routines)
     before = vec[i64]([0] * (fn.size + 1))  # How many accesses come before each value.
     for v in live.accesses:
-        if _reaches_buffers(shader, fn, v) and not (finished[v] and fn.op(v) == ops.LOAD and not fn.detail(v)):
+        if _reaches_buffers(shader, fn, v) and not (
+            finished[v] and fn.op(v) == ops.LOAD and not fn.detail(v) & ops.VOLATILE
+        ):
             before[v + 1] = 1
     for v in range(fn.size):
         before[v + 1] += before[v]

@@ -26,13 +26,13 @@ def lower_memory(shader: Shader, job: Job) -> None:
     locks = False
     for fn in functions(shader):
         live = liveness(shader, fn)
-        if live.traits & ops.UPDATES and any(_needs_lowering(shader, fn, v, job) for v in live.accesses):
+        if not live.traits & ops.UPDATES:
+            continue
+        if any(_needs_lowering(shader, fn, v, job) for v in live.accesses):
             lowering = _Lowering(shader, fn, job)
-            lowering.run()
+            fn = lowering.run()
             locks = locks or lowering.uses_lock
-    for fn in functions(shader):
-        if liveness(shader, fn).traits & ops.UPDATES:
-            _make_coherent(shader, fn)
+        _make_coherent(shader, fn)
     if locks:
         _LockReset(shader, shader.main).run()
 

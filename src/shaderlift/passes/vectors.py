@@ -16,6 +16,8 @@ from shaderlift.job import Job
 _MOST_WORDS: Final = 16  # In a run, all of which are in registers at once.
 _MOST_RUNS: Final = 8  # That are open together.
 _FARTHEST: Final = 1 << 28
+_DEPTH: Final = 4
+_ANY_ALIGNMENT: Final[i64] = 1 << 16
 
 
 def use_vectors(shader: Shader, job: Job) -> None:
@@ -39,13 +41,13 @@ class _Run:
         self.accesses: Final[dict[int, int]] = {}  # By distance, in order.
         self.vectors: Final[list[tuple[int, int]]] = []  # The distance and words of each.
 
-    def choose_vectors(self) -> None:
+    def choose_vectors(self, widest: i64) -> None:
         """At distances that are multiples of their size, since the index is most often aligned."""
         for start in sorted({distance & ~3 for distance in self.accesses}):
             present = [start + word in self.accesses for word in range(4)]
-            if present.count(True) >= (3 if self.op == ops.LOAD else 4):
+            if widest >= 4 and present.count(True) >= (3 if self.op == ops.LOAD else 4):
                 self.vectors.append((start, 4))
-            else:
+            elif widest >= 2:
                 self.vectors.extend([(start + word, 2) for word in (0, 2) if present[word] and present[word + 1]])
 
     def members(self) -> list[int]:
@@ -67,7 +69,7 @@ class _Finder:
             traits = shader.routines[fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
             if op != ops.CALL and traits & ops.ON_RESOURCE:
                 memory = shader.resources[fn.imm(v)]
-                is_plain = (op == ops.LOAD or op == ops.STORE) and not fn.detail(v)
+                is_plain = (op == ops.LOAD or op == ops.STORE) and not fn.detail(v) & ops.VOLATILE
                 if is_plain and memory.kind == STORAGE:
                     self._add(v, memory)
                 elif memory.kind != UNIFORM and not (is_plain and memory.kind in (SHARED, LOCAL, TABLE)):
@@ -103,10 +105,25 @@ class _Finder:
         if ended:
             for run in ended:
                 if len(run.accesses) > 1:
-                    run.choose_vectors()
+                    run.choose_vectors(_likely_alignment(self.fn, run.base, _DEPTH))
                     if run.vectors:
                         self.runs.append(run)
             self.open = [run for run in self.open if run not in ended]
+
+
+def _likely_alignment(fn: Function, v: Value, depth: i64) -> i64:
+    """A power of 2. An index that steps by an odd size is misaligned in some lanes of every subgroup."""
+    op, ones = fn.op(v), fn.ones(v)
+    if not depth or op not in (ops.IADD, ops.IMUL, ops.UMIN, ops.SHL, ops.SHR, ops.SAR):
+        return _ANY_ALIGNMENT
+    likely, constant = _likely_alignment(fn, fn.arg(v, 0), depth - 1), fn.bits(fn.arg(v, 1))
+    if op == ops.IADD:
+        likely = min(likely, _likely_alignment(fn, fn.arg(v, 1), depth - 1))
+    elif op == ops.IMUL and constant > 0:
+        likely = constant & -constant
+    elif op != ops.UMIN and 0 <= constant < 32:
+        likely = likely << constant if op == ops.SHL else likely >> constant
+    return min(max(likely, ones & -ones), _ANY_ALIGNMENT)
 
 
 @final
@@ -161,9 +178,19 @@ class _Merger(Rewriter):
     def _fits(self, run: _Run, element: Value, base: Value) -> Value:
         """Whether the vectors are aligned, and in bounds where that matters: a host may drop all of one that is not."""
         b, shader = self.b, self.shader
-        aligned = b.ieq(b.masked(base, max([words for _, words in run.vectors]) - 1), ops.ZERO)
+        if all(self._is_the_guests(run, start, words) for start, words in run.vectors):
+            return ops.TRUE
+        widest = max([words for _, words in run.vectors])
+        aligned = b.ieq(b.masked(base, widest - 1), ops.ZERO)
         has_gaps = sum([words for _, words in run.vectors]) > len(run.members())
-        if not (has_gaps or shader.relies_on_robust_buffers or shader.loads_past_buffers):
+        may_be_cut = has_gaps or shader.relies_on_robust_buffers or shader.loads_past_buffers
+        if not may_be_cut or run.buffer.granule % widest == 0:
             return aligned
         last = b.offset(b.umin(base, b.const(1 << 31)), run.vectors[-1][0] + run.vectors[-1][1] - 1)
         return b.and_(aligned, b.ult(last, b.buffer_size(run.buffer, element)))
+
+    def _is_the_guests(self, run: _Run, start: i64, words: i64) -> bool:
+        """Whether a vector lies within one aligned access of the guest."""
+        word: i64 = 0 if start in run.accesses else 1
+        place = self.old.detail(run.accesses[start + word]) >> ops.PLACE_SHIFT
+        return place >= words and place % words == word

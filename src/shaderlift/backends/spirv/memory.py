@@ -215,7 +215,10 @@ class MemoryWriter(ValueWriter):
         if detail & ops.ORDER_SHARED and has_workgroup:
             semantics |= spv.MemorySemanticsWorkgroupMemory
         if detail & ops.ORDER_BUFFERS:
-            semantics |= spv.MemorySemanticsUniformMemory | spv.MemorySemanticsImageMemory
+            semantics |= spv.MemorySemanticsUniformMemory
+            # NVIDIA's fence for images is far slower than that for buffers.
+            if any(resource.kind == res.IMAGE for resource in self.shader.resources):
+                semantics |= spv.MemorySemanticsImageMemory
         scope: i64 = self.device_scope() if detail & ops.DEVICE_WIDE or not has_workgroup else spv.ScopeWorkgroup
         if semantics:
             semantics |= spv.MemorySemanticsAcquireRelease

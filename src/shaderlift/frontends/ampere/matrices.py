@@ -38,14 +38,19 @@ def lift_ldsm(t: Thread, i: Instruction) -> None:
     t.branch_on_guard()
     at, memory, lane = array_address(t, i, SHARED, True), t.arrays.shared(), b.lane_id()
     rows = t.arrays.shared_word(b.offset(at.low, at.offset), _ROW_BYTES)
+    step: Value = ops.ZERO
+    if b.fn.op(rows) == ops.IADD and b.fn.is_const(b.fn.arg(rows, 1)):  # So that nearby loads share their shuffles.
+        rows, step = b.fn.arg(rows, 0), b.fn.arg(rows, 1)
     for matrix in range(1 << i.get(F.MATRIX_COUNT)):
         if i.get(F.MATRIX_LAYOUT):
             row, column = b.offset(b.shl(b.masked(lane, 3), ONE), 8 * matrix), b.shr(lane, b.const(3))
-            first = b.load(memory, b.iadd(b.shuffle(rows, row), column))
-            word = _interleaved(b, first, b.load(memory, b.iadd(b.shuffle(rows, b.offset(row, 1)), column)))
+            first = b.load(memory, b.iadd(b.iadd(b.shuffle(rows, row), column), step))
+            word = _interleaved(
+                b, first, b.load(memory, b.iadd(b.iadd(b.shuffle(rows, b.offset(row, 1)), column), step))
+            )
         else:
             row = b.offset(b.shr(lane, b.const(2)), 8 * matrix)
-            word = b.load(memory, b.iadd(b.shuffle(rows, row), b.masked(lane, 3)))
+            word = b.load(memory, b.iadd(b.iadd(b.shuffle(rows, row), b.masked(lane, 3)), step))
         t.set_reg(i.get(F.RD) + matrix, word)
 
 

@@ -112,6 +112,7 @@ class Views:
             view = self._add(tk.UAV if opcode == op.DCL_UAV_STRUCTURED else tk.RESOURCE, res.STORAGE, 1)
             self._structure(view, MAX_STRIDE)
             view.resource.origin["stride"] = 4 * view.stride
+            view.resource.granule = view.stride
         else:
             self._declare_shared()
 

@@ -43,7 +43,11 @@ def array_of(t: Thread, at: Address) -> Resource:
 
 def first_word(t: Thread, at: Address, size: i64, stores: bool = False) -> Value:
     address = t.b.offset(at.low, at.offset)
-    return t.arrays.shared_word(address, size) if at.space == SHARED else t.arrays.local_word(address, size, stores)
+    if at.space != SHARED:
+        return t.arrays.local_word(address, size, stores)
+    word = t.arrays.shared_word(address, size)
+    # The access is aligned, and a driver that can see so merges its words.
+    return t.b.masked(word, -(size >> 2)) if size > 4 and t.program.vector_access else word
 
 
 def bytes_of(code: i64) -> i64:
@@ -55,6 +59,11 @@ def is_signed(code: i64) -> bool:
     return code == 1 or code == 3
 
 
+def _word(at: Address, size: i64, index: i64) -> i64:
+    """The detail of one word of a global access."""
+    return 4 | at.detail | ((size >> 2) + index << ops.PLACE_SHIFT if size > 4 else i64(0))
+
+
 def load(t: Thread, at: Address, size_code: i64, register: i64) -> None:
     """Read into registers from this one on. The guard must already be a branch."""
     b, size, signed = t.b, bytes_of(size_code), is_signed(size_code)
@@ -63,7 +72,7 @@ def load(t: Thread, at: Address, size_code: i64, register: i64) -> None:
             v = b.global_load(at.low, at.high, at.offset, size | at.detail)
             t.set_reg(register, b.field(v, 0, 8 * size, True) if signed else v)
         for index in range(size >> 2):
-            t.set_reg(register + index, b.global_load(at.low, at.high, at.offset + 4 * index, 4 | at.detail))
+            t.set_reg(register + index, b.global_load(at.low, at.high, at.offset + 4 * index, _word(at, size, index)))
         return
     memory, word = array_of(t, at), first_word(t, at, size)
     if size < 4:
@@ -80,7 +89,7 @@ def store(t: Thread, at: Address, size_code: i64, register: i64) -> None:
         if size < 4:
             b.global_store(at.low, at.high, at.offset, t.reg(register), size | at.detail)
         for index in range(size >> 2):
-            b.global_store(at.low, at.high, at.offset + 4 * index, t.reg(register + index), 4 | at.detail)
+            b.global_store(at.low, at.high, at.offset + 4 * index, t.reg(register + index), _word(at, size, index))
         return
     memory, word = array_of(t, at), first_word(t, at, size, True)
     if size < 4 and at.space == LOCAL:

@@ -28,6 +28,7 @@ class Program:
         self.ampere = ampere
         self.stage: str = "cs" if header is None else header.stage
         self.abi: Final = Abi(job.abi or abi, self.stage)
+        self.vector_access: Final = job.vector_access
         self.c1: bytes = job.c1
         # Bank 1 came with the code, so the host has nothing to bind and reads of it become constants.
         self.owns_c1 = False

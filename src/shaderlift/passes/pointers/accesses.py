@@ -164,11 +164,13 @@ class Accesses:
     def _access_word(self, v: Value, buffer: Resource, word: Value, element: Value = NONE) -> Value:
         old, b = self.old, self.b
         op, detail = old.op(v), old.detail(v)
+        stays_aligned = self.memory.job.sbuf_align >= 16 and self.memory.offsets is None and self.memory.map is None
+        kept: i64 = ~ops.ACCESS_BYTES if stays_aligned else ops.VOLATILE
         if op == ops.GLOBAL_LOAD:
-            return b.load(buffer, word, element, detail & ops.VOLATILE)
+            return b.load(buffer, word, element, detail & kept)
         x = self._operand(v, 2)
         if op == ops.GLOBAL_STORE:
-            b.store(buffer, word, x, element, detail & ops.VOLATILE)
+            b.store(buffer, word, x, element, detail & kept)
             return NONE
         if op == ops.GLOBAL_ATOMIC:
             return b.atomic(detail, buffer, word, x, self._operand(v, 3), element)
