@@ -1,13 +1,16 @@
 """What our modules cost the driver, beside vkd3d's of the same DXBC, with the driver's disk cache off.
 
-A driver may put off its work until a pipeline is first used, as lavapipe does, so that is timed too. Each pipeline is
-made once, since drivers also remember what they compiled earlier in a process.
+A driver may put off its work until a pipeline is first used, as lavapipe does, so that is timed too. A time is the best
+of several rounds in which the two take turns. Drivers also remember what they compiled earlier in a process, so each
+module gets a generator number that no other has had.
 """
 
 import argparse
 import gc
+import itertools
 import os
 import statistics
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +22,11 @@ from shaderlift.runner.errors import RunError
 from shaderlift.runner.loading import load_case
 from shaderlift.runner.running import execute, prepare
 from shaderlift.runner.vulkan.device import VulkanDevice
-from shaderlift.runner.work import Pass
+from shaderlift.runner.work import Module, Pass
 
 ROBUSTNESS = ("robustBufferAccess2", "robustImageAccess2")  # As a Direct3D layer enables them, for both sides.
+ROUNDS = 5
+_GENERATORS = itertools.count(1)
 
 
 def vkd3d_module(code: bytes) -> bytes:
@@ -30,25 +35,29 @@ def vkd3d_module(code: bytes) -> bytes:
     return vkd3d.Compilation(code)() if vkd3d.accepted([code])[0] else b""
 
 
-def seconds(device: VulkanDevice, work: Pass) -> tuple[float, float]:
+def unseen(module: Module) -> Module:
+    return replace(module, code=module.code[:8] + next(_GENERATORS).to_bytes(4, "little") + module.code[12:])
+
+
+def seconds(device: VulkanDevice, work: Pass, modules: list[Module]) -> tuple[float, float]:
     """To create the pipeline, and to create it and run it once."""
+    work = with_modules(work, [unseen(module) for module in modules], device, *ROBUSTNESS)
     device.logical_device([work])
     start = device.clock()
     timing = device.run([work], []).timings[0]
     return timing.pipeline, device.clock() - start
 
 
-def measure(folder: Path, device: VulkanDevice, ours_first: bool) -> tuple[float, ...]:
+def measure(folder: Path, device: VulkanDevice) -> list[float]:
+    """Our two times, and then vkd3d's."""
     case = load_case(folder / "case.json")
     (work,) = prepare(case, device)
     codes = [cached(job.code, partial(vkd3d_module, job.code)) for job in case.jobs]
-    ours = with_modules(work, work.modules, device, *ROBUSTNESS)
-    modules = [from_vkd3d(case, *pair) for pair in zip(work.modules, codes, strict=True)]
-    theirs = with_modules(work, modules, device, *ROBUSTNESS)
-    first, second = (seconds(device, each) for each in ((ours, theirs) if ours_first else (theirs, ours)))
-    if differences(folder, execute(case, [theirs], device)):
+    peer = [from_vkd3d(case, *pair) for pair in zip(work.modules, codes, strict=True)]
+    if differences(folder, execute(case, [with_modules(work, peer, device, *ROBUSTNESS)], device)):
         raise UnusableError("vkd3d's result is wrong")
-    return (*first, *second) if ours_first else (*second, *first)
+    rounds = [(*seconds(device, work, work.modules), *seconds(device, work, peer)) for _ in range(ROUNDS)]
+    return [min(column) for column in zip(*rounds, strict=True)]
 
 
 def main() -> None:
@@ -64,7 +73,7 @@ def main() -> None:
     rows = {}
     for folder in folders:
         try:
-            rows[folder.name] = measure(folder, device, len(rows) % 2 == 0)
+            rows[folder.name] = measure(folder, device)
         except (RunError, TranslationError, UnusableError) as error:
             print(f"left out {folder.name}: {error}")
     print(f"{device.adapter.name}: {len(rows)} of {len(folders)} pipelines")
