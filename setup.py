@@ -32,6 +32,7 @@ ERROR_HELPERS = [
 # What runs once, or not while translating, stays Python: compiling it would only make the build longer.
 INTERPRETED_FOLDERS = {"cli", "runner", "tables"}
 INTERPRETED_FILES = {"__main__.py", "reflection.py", "printer.py", "parser.py", "verify.py", "interpreter.py", "msl.py"}
+INTERPRETED_FILES |= {"errors.py"}  # A compiled exception cannot be subclassed.
 
 
 def is_compiled(path: Path) -> bool:

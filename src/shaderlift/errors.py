@@ -1,9 +1,6 @@
 """The one exception that leaves the translator."""
 
-from mypy_extensions import mypyc_attr
 
-
-@mypyc_attr(native_class=False)
 class TranslationError(Exception):
     """A shader or a job that we refuse.
 
