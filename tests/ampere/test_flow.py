@@ -49,6 +49,16 @@ def test_calls_that_are_conditional_nested_or_only_jumps():
     )
 
 
+def test_a_return_offset_may_be_set_in_an_earlier_block_or_in_the_subroutine():
+    early = (
+        "MOV R10, back; R2P PR, R4, 0x1; @P0 BRA on; " + "DEPBAR; " * 9 + "on: CALL.REL.NOINC sub; back: MOV R1, 0x2"
+    )
+    check(
+        {early: lambda *_: (3, 2), "CALL.REL.NOINC only; again: MOV R1, 0x4": lambda *_: (5, 4)},
+        after="sub: MOV R0, 0x3; RET.REL.NODEC R10 0x0; only: MOV R0, 0x5; MOV R12, again; RET.REL.NODEC R12 0x0",
+    )
+
+
 def test_an_exit_inside_a_subroutine_ends_the_thread():
     check(
         {"R2P PR, R4, 0x1; MOV R10, back; CALL.REL.NOINC sub; back: MOV R0, 0x9": lambda a, *_: 0 if a & 1 else 9},
@@ -67,10 +77,13 @@ def test_calls_through_pointers():
         .func (.reg .b32 r) triple(.reg .b32 n) { mul.lo.u32 r, n, 3; ret; }
         .func (.reg .b32 r) tenth(.reg .b32 n) { .reg .pred p; mov.u32 r, 7; setp.eq.u32 p, n, 0; @p ret;
             div.u32 r, 1000000, n; ret; }
+        .func (.reg .b32 r) same(.reg .b32 n) { .reg .f32 x; cvt.rn.f32.u32 x, n; div.rn.f32 x, x, x; mov.b32 r, x;
+            ret; }
         .func (.reg .b32 r) apply(.reg .b64 f, .reg .b32 n) {
             one: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (r), f, (n), one; add.u32 r, r, 1; ret; }
     """
     choose = "and.b32 u, b, 1; setp.eq.u32 yes, u, 0; mov.u64 p, triple; mov.u64 q, tenth; selp.b64 p, p, q, yes; "
+    choose += "call (s), same, (7); xor.b32 s, s, 0x3f800000; "
     direct = "one: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (r), p, (a), one;"
     nested = (
         "mov.u64 q, apply; two: .callprototype (.reg .b32 _) _ (.reg .b64 _, .reg .b32 _); call (r), q, (p, a), two;"

@@ -14,8 +14,7 @@ from shaderlift.frontends.ampere import fields as F
 from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.decoder import INSTRUCTION_BYTES, Instruction
 from shaderlift.frontends.ampere.jump_tables import JumpTables
-from shaderlift.frontends.ampere.subroutines import find_subroutines
-from shaderlift.frontends.ampere.templates import IMMEDIATE
+from shaderlift.frontends.ampere.subroutines import Subroutines
 from shaderlift.frontends.nvidia.program import Program
 from shaderlift.frontends.nvidia.thread import PT
 from shaderlift.limits import MAX_INSTRUCTIONS, too_large
@@ -55,7 +54,7 @@ class Flow:
         self.cases: Final[dict[int, dict[int, int]]] = {}
         # For each branch that starts a rendezvous, the places at which threads leave it.
         self.rendezvous: Final[dict[int, list[int]]] = {}
-        self.subroutines: dict[int, int] | None = None
+        self.subroutines: Subroutines | None = None
         self.length: i64 = 0
         self.inlined: i64 = 0  # A guess at the instructions that inlining adds.
         self.work: i64 = 0
@@ -145,39 +144,23 @@ class Flow:
         return mark | JUMPS | (STARTS_BLOCK | MEETING | IF_TOGETHER if test > _DIVERGED else 0)
 
     def _classify_call(self, place: i64) -> i64:
-        i, link = self.i, self._return_register(place)
-        if i.form.layout != _BY_REGISTER:
-            target = self._place(i.target(F.TARGET))
-            self.reach(target)
-            if link < 0:
-                return JUMPS | target << TARGET_SHIFT  # Compilers also use CALL as a long jump.
-            self.entries.append(target)
-            return CALLS | target << TARGET_SHIFT
-        if link < 0:
-            raise TranslationError("the call through a pointer has no return address before it", i.offset)
-        if self.subroutines is None:
-            self.subroutines = find_subroutines(i.code, i.start)
-        self.charge(len(self.subroutines), place)
-        callees = [entry for entry, register in self.subroutines.items() if register == link]
-        self.cases[place] = {entry * INSTRUCTION_BYTES: entry for entry in callees}
-        self.entries.extend(callees)
-        for entry in callees:
-            self.reach(entry)
-        return CALLS
-
-    def _return_register(self, call: i64) -> i64:
-        """The register in which the code before a call puts the offset after it, or -1."""
-        other = Instruction(self.i.code, self.i.start)
-        place = call - 1
-        while place >= 0 and not self.marks[place] & ENDING and other.try_decode(self.offset(place)):
-            form = other.form
-            moves = form.operation == operations.MOV or (form.operation == operations.IMAD and form.swapped)
-            if moves and form.wide == IMMEDIATE and other.get(F.IMMEDIATE) == (call + 1) * INSTRUCTION_BYTES:
-                return other.get(F.RD)
-            if form.operation == operations.CALL:
-                break
-            place -= 1
-        return -1
+        i, subroutines = self.i, self.subroutines
+        if subroutines is None:
+            subroutines = self.subroutines = Subroutines(i.code, i.start)
+        if i.form.layout == _BY_REGISTER:
+            callees = subroutines.starts()
+            self.charge(len(callees), place)
+            self.cases[place] = {entry * INSTRUCTION_BYTES: entry for entry in callees}
+            self.entries.extend(callees)
+            for entry in callees:
+                self.reach(entry)
+            return CALLS
+        target = self._place(i.target(F.TARGET))
+        self.reach(target)
+        if not subroutines.is_call(i.offset):
+            return JUMPS | target << TARGET_SHIFT
+        self.entries.append(target)
+        return CALLS | target << TARGET_SHIFT
 
     def charge(self, instructions: i64, place: i64) -> None:
         self.work += instructions

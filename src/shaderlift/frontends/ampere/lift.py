@@ -125,7 +125,9 @@ class _Lifter(BlockLifter):
         if action == RETURNS:
             known = b.fn.bits(self._destination())
             if known >= 0 and i.start + known != flow.offset(self.return_site):
-                raise t.refusal("the subroutine does not return to the instruction after its call")
+                if self.return_site - 1 not in flow.cases:
+                    raise t.refusal("the subroutine does not return to the instruction after its call")
+                b.return_()  # It expects another caller, so no pointer leads to it.
         elif action == EXITS:
             if self.routine.kind != MAIN:
                 t.stage.leave(t)
