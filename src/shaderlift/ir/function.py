@@ -14,13 +14,19 @@ Value = i64
 TRAITS: Final = vec[i64]([row.traits for row in ROWS])
 ALL_BITS: Final[i64] = 0xFFFFFFFF
 
-# The words of a value's record.
-_HEAD: Final = 0  # op | type << 8 | detail << 16
+# The words of a value's record. The first is its head: op | type << 8 | detail << 16.
 _IMM: Final = 1
 _OPERANDS: Final = 2  # count | first << 24
 _PLACE: Final = 3  # scope | origin << 32
 _FACT: Final = 4  # The bits that may be set; for a marker, where its arm ends.
 _STRIDE: Final = 5
+
+_ZEROS: Final = memoryview(bytes(1 << 20)).cast("q")
+
+
+def zeros(count: i64) -> vec[i64]:
+    """mypyc fills a vec a word at a time. From a few hundred words, copying is several times quicker."""
+    return vec[i64](_ZEROS[:count]) if 160 <= count <= 1 << 17 else vec[i64]([0] * count)
 
 
 @final
@@ -40,9 +46,9 @@ class Function:
         self.outlined = False  # Long and seldom run, so a driver had better not inline it.
         self.size: i64 = 1
         self.capacity = capacity
-        self.records = vec[i64]([0] * (capacity * _STRIDE))
+        self.records = zeros(capacity * _STRIDE)
         self.operand_count: i64 = 0
-        self.operands = vec[i64]([0] * (capacity * 5 // 2))
+        self.operands = zeros(capacity * 5 // 2)
         self.analysis: object = None  # The liveness, once someone has asked for it.
         self.add(CONST | BOOL << 8, 0, 0, 0, 0)
         self.add(CONST | BOOL << 8, 1, 0, 0, 1)
@@ -173,10 +179,10 @@ class Function:
             if self.capacity >= MAX_VALUES:
                 raise too_large("values after translation", MAX_VALUES)
             more = min(self.capacity, MAX_VALUES - self.capacity)
-            self.records = extend(self.records, vec[i64]([0] * (more * _STRIDE)))
+            self.records = extend(self.records, zeros(more * _STRIDE))
             self.capacity += more
         needed = self.operand_count + operands
         if needed > len(self.operands):
             if needed > MAX_OPERANDS:
                 raise too_large("operands after translation", MAX_OPERANDS)
-            self.operands = extend(self.operands, vec[i64]([0] * needed))
+            self.operands = extend(self.operands, zeros(needed))

@@ -17,6 +17,7 @@ from shaderlift.frontends.ampere.jump_tables import JumpTables
 from shaderlift.frontends.ampere.subroutines import Subroutines
 from shaderlift.frontends.nvidia.program import Program
 from shaderlift.frontends.nvidia.thread import PT
+from shaderlift.ir.function import zeros
 from shaderlift.limits import MAX_INSTRUCTIONS, too_large
 
 # How an instruction ends its block.
@@ -47,7 +48,7 @@ class Flow:
         self.i = i = Instruction(program.code, program.start)
         count = min(max(len(program.code) - program.start, 0) // INSTRUCTION_BYTES, 16 * MAX_INSTRUCTIONS)
         i.reached = [None] * count
-        self.marks: Final = vec[i64]([0] * (count + 1))
+        self.marks: Final = zeros(count + 1)
         self.program: Final = program
         self.tables: JumpTables | None = None
         # For a BRX or a call through a pointer: each value of its register, and the place that it leads to.

@@ -3,13 +3,13 @@
 from typing import Final, final
 
 from librt.strings import read_i64_le
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.decode import Form, Instruction, decode
 from shaderlift.frontends.nvidia.program import Program
+from shaderlift.ir.function import zeros
 from shaderlift.limits import MAX_INSTRUCTIONS, too_large
 
 NOWHERE: Final = -1
@@ -46,7 +46,7 @@ class Code:
         self.slots: i64 = min(max(len(self.data) - self.start, 0) >> 3, _MOST_SLOTS)
         self.forms: Final[list[Form | None]] = [None] * (self.slots + 2)
         # Nonzero where a jump lands.
-        self.landings: Final = vec[i64]([0] * (self.slots + 2))
+        self.landings: Final = zeros(self.slots + 2)
         self.count: i64 = 0
 
     def offset(self, slot: i64) -> i64:

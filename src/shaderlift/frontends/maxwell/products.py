@@ -6,13 +6,12 @@ gives the whole product, which leaves the steps before it unused.
 
 from typing import Final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.nvidia.thread import RZ, Thread
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Value, zeros
 from shaderlift.ir.ops import NONE, ZERO
 
 # An XMAD's shape is the sum of its modifiers.
@@ -46,7 +45,7 @@ def shape_of(i: Instruction) -> i64:
 def note_product(t: Thread, i: Instruction, shape: i64, x: Value, y: Value, addend: Value, result: Value) -> None:
     follows_low = shape & C_HIGH != 0 and _addend_of(t, i.get(F.C), addend, 0, x, y) == ZERO
     if len(t.partial_products) == 0:
-        t.partial_products = vec[i64]([0] * ((RZ + 1) * _STRIDE))
+        t.partial_products = zeros((RZ + 1) * _STRIDE)
     notes, at = t.partial_products, i.get(F.D) * _STRIDE
     notes[at + _RESULT] = result
     notes[at + _SHAPE] = shape

@@ -2,11 +2,10 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.ir.builder.flow import FlowBuilder
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Value, zeros
 from shaderlift.ir.ops import U32
 
 
@@ -18,7 +17,7 @@ class RegisterFile:
     def __init__(self, builder: FlowBuilder, count: i64, kind: i64 = U32) -> None:
         self.builder: Final = builder
         self.kind = kind
-        self.variables: Final = vec[i64]([0] * count)  # Plus 1.
+        self.variables: Final = zeros(count)  # Plus 1.
 
     def read(self, register: i64) -> Value:
         return self.builder.get(self.variable(register))

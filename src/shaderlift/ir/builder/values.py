@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.evaluate import fold
-from shaderlift.ir.function import ALL_BITS, TRAITS, Function, Value
+from shaderlift.ir.function import ALL_BITS, TRAITS, Function, Value, zeros
 from shaderlift.ir.ops import BOOL, CONST, F64, FALSE, NONE, ONE, PARTS, TRUE, U32, VOID, ZERO
 from shaderlift.ir.shader import Shader
 
@@ -187,7 +187,7 @@ class ValueBuilder:
             self._grow_table()
 
     def _grow_table(self) -> None:
-        larger = vec[i64]([0] * (len(self.numbered) * (4 if len(self.numbered) < 1 << 16 else 2)))
+        larger = zeros(len(self.numbered) * (4 if len(self.numbered) < 1 << 16 else 2))
         mask = len(larger) - 1
         for entry in self.numbered:
             if entry:
@@ -309,7 +309,7 @@ def _table(least: i64) -> vec[i64]:
     slots: i64 = 64
     while slots < least:
         slots *= 2
-    return vec[i64]([0] * slots)
+    return zeros(slots)
 
 
 def _mixed(key: i64) -> i64:

@@ -6,7 +6,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.passes.pointers.bases import Bases
 from shaderlift.passes.pointers.trace import BACKWARD, BASES, UNPACKED, Trace
 
@@ -21,7 +21,7 @@ class Plan:
     def __init__(self, fn: Function, bases: Bases, accesses: vec[i64], most_buffers: i64) -> None:
         self.fn: Final = fn
         self.accesses: Final = accesses
-        self.needs = vec[i64]([0] * fn.size)
+        self.needs = zeros(fn.size)
         self.work = vec[i64](capacity=8)
         self.bound: i64 = BASES  # The bases that get a binding.
         self.backward: i64 = 0  # The bases that an access may lie below.

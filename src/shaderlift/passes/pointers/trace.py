@@ -10,7 +10,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import ALL_BITS, Function, Value
+from shaderlift.ir.function import ALL_BITS, Function, Value, zeros
 from shaderlift.ir.ops import NONE, ZERO
 from shaderlift.ir.resources import LOCAL
 from shaderlift.passes.pointers.bases import FIRST_BIT, Bases
@@ -39,9 +39,9 @@ class Trace:
         self.bases: Final = bases
         self.high = high
         self.pointers = pointers
-        self.kinds: Final = vec[i64]([0] * fn.size)
+        self.kinds: Final = zeros(fn.size)
         # One more than the scope around all the accesses that a value leads to; 0 if it leads to none.
-        self.contexts: Final = vec[i64]([0] * fn.size)
+        self.contexts: Final = zeros(fn.size)
         self.pending = vec[i64](capacity=48)
         self.count: i64 = 0  # Of the values that lead to an access, at most.
         self.products = vec[i64]()
@@ -89,7 +89,7 @@ class Trace:
         found: i64 = 0
         if not len(work):
             return found
-        seen = vec[i64]([0] * fn.size)
+        seen = zeros(fn.size)
         while len(work):
             work, v = pop(work)
             op = fn.op(v)
