@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from maxwell.kernels import WORD, check, clamp, inputs_from, pair, signed
+from maxwell.ptx import check_ptx
 
 FORMATS = {16: (np.float16, 10, -14, 15), 32: (np.float32, 23, -126, 127), 64: (np.float64, 52, -1022, 1023)}
 DIRECTIONS = {"": round, ".RM": math.floor, ".RP": math.ceil, ".RZ": math.trunc}
@@ -322,3 +323,13 @@ def test_arithmetic_on_doubles():
         same_as(64),
         buffers={"c3": constants},
     )
+
+
+def test_a_long_integer_constant_becomes_a_float():
+    """ptxas puts the high word in an immediate if the low one is 0."""
+    meanings = {}
+    for number in (5, 1 << 32, 0x7000 << 32, -(1 << 32), 0x12345678 << 32):
+        source = f"{{ .reg .f64 wide; cvt.rz.f64.s64 wide, {number}; mov.b64 {{r, s}}, wide; }}"
+        meanings[source] = lambda *_, number=number: pair(bits_of(number, 64))
+        meanings[f"cvt.rm.f32.u64 r, {number};"] = lambda *_, number=number: bits_of(number % 2**64, 32, math.floor)
+    check_ptx(meanings)

@@ -9,8 +9,16 @@ from shaderlift.frontends.ampere import operations
 from shaderlift.frontends.ampere.decoder import Instruction
 from shaderlift.frontends.ampere.floats import half_source
 from shaderlift.frontends.ampere.halves import rectified, round_bfloat
-from shaderlift.frontends.ampere.operands import Handler, double_wide, float_wide, source_a, source_b, source_c, wide
-from shaderlift.frontends.ampere.templates import IMMEDIATE
+from shaderlift.frontends.ampere.operands import (
+    Handler,
+    double_wide,
+    float_wide,
+    source_a,
+    source_b,
+    source_c,
+    wide,
+    wide_pair,
+)
 from shaderlift.frontends.nvidia.conversions import float_to_int, float_to_int64, int64_to_float, integral, to_half
 from shaderlift.frontends.nvidia.floats import rounding
 from shaderlift.frontends.nvidia.integers import clamp_int
@@ -92,11 +100,8 @@ def lift_i2f(t: Thread, i: Instruction) -> None:
     direction = rounding(i.get(F.ROUNDING))
     kind: i64 = F64 if i.get(F.RESULT_SIZE) == _PAIR else F32
     if size == _PAIR:
-        if i.form.wide != IMMEDIATE:
-            high = wide(t, i, 1)
-        else:
-            high = b.sar(x, b.const(31)) if signed else ZERO
-        x = int64_to_float(b, x, high, signed, kind, direction)
+        low, high = wide_pair(t, i)
+        x = int64_to_float(b, low, high, signed, kind, direction)
     else:
         if size != _WORD:
             x = b.field(x, i.get(F.SOURCE_PART) * (8 << size), 8 << size, signed)

@@ -81,14 +81,17 @@ def double_a(t: Thread, i: Instruction) -> Value:
     return modified(t, t.double(i.get(F.RA)), i.flag(F.ABS_A), i.flag(F.NEG_A))
 
 
-def double_wide(t: Thread, i: Instruction) -> Value:
-    """An immediate, or a constant at an odd word, is the high word alone."""
+def wide_pair(t: Thread, i: Instruction) -> tuple[Value, Value]:
+    """A conversion's or a double's 64 bits. An immediate, or a constant at an odd word, is the high word alone."""
     kind = i.form.wide
     if kind == IMMEDIATE or (kind != REGISTER and kind != UNIFORM and i.get(F.BANK_WORD) & 1):
-        v = t.b.pack_f64(ZERO, wide(t, i))
-    else:
-        v = t.b.pack_f64(wide(t, i), wide(t, i, 1))
-    return modified(t, v, wide_flag(i, F.ABS_B), wide_flag(i, F.NEG_B))
+        return ZERO, wide(t, i)
+    return wide(t, i), wide(t, i, 1)
+
+
+def double_wide(t: Thread, i: Instruction) -> Value:
+    low, high = wide_pair(t, i)
+    return modified(t, t.b.pack_f64(low, high), wide_flag(i, F.ABS_B), wide_flag(i, F.NEG_B))
 
 
 def double_narrow(t: Thread, i: Instruction) -> Value:

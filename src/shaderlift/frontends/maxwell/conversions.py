@@ -8,7 +8,7 @@ from shaderlift.frontends.maxwell import fields as F
 from shaderlift.frontends.maxwell.decode import Instruction
 from shaderlift.frontends.maxwell.flags import write_flags, write_float, write_float_flags, write_integer
 from shaderlift.frontends.maxwell.floats import float_mode
-from shaderlift.frontends.maxwell.operands import Handler, double_b, high_word_b, source_b, with_signs
+from shaderlift.frontends.maxwell.operands import Handler, double_b, pair_b, source_b, with_signs
 from shaderlift.frontends.nvidia.conversions import float_to_int, float_to_int64, int64_to_float, integral, to_half
 from shaderlift.frontends.nvidia.floats import rounding
 from shaderlift.frontends.nvidia.integers import clamp_int
@@ -100,8 +100,9 @@ def lift_i2f(t: Thread, i: Instruction) -> None:
     b, signed, negate, width = t.b, i.flag(F.SIGNED), i.flag(F.NEG_B), i.get(F.FROM)
     kind: i64 = F64 if i.get(F.TO) == _BITS64 else F32
     direction = rounding(i.get(F.ROUND))
-    low = _integer_source(t, i)
-    high = high_word_b(t, i) if width == _BITS64 else ZERO
+    low, high = _integer_source(t, i), ZERO
+    if width == _BITS64:
+        low, high = pair_b(t, i)
     if negate and not signed:
         # The number has no negative of its own type, so the magnitude is rounded the other way and then negated.
         opposite = ops.UPWARD if direction == ops.DOWNWARD else ops.DOWNWARD if direction == ops.UPWARD else direction

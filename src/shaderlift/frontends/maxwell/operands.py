@@ -39,30 +39,29 @@ def source_c(t: Thread, i: Instruction) -> Value:
     return t.constant(i.get(F.BANK), i.get(F.WORD) * 4) if i.flag(F.C_CONSTANT) else t.reg(i.get(F.C))
 
 
-def high_word_b(t: Thread, i: Instruction) -> Value:
-    """The high word of a 64-bit integer whose low word is `source_b`."""
-    form = i.form.b_form
-    if form == F.FORM_REGISTER:
-        return t.reg(i.get(F.B) + 1)
-    if form == F.FORM_CONSTANT:
-        return t.constant(i.get(F.BANK), i.get(F.WORD) * 4 + 4)
-    return t.b.const(-i.get(F.IMM_SIGN))
-
-
-def _constant_double(t: Thread, i: Instruction) -> Value:
+def _constant_pair(t: Thread, i: Instruction) -> tuple[Value, Value]:
     """At an odd word there is only the high half."""
     bank, word = i.get(F.BANK), i.get(F.WORD)
-    return t.b.pack_f64(ZERO if word & 1 else t.constant(bank, word * 4), t.constant(bank, (word | 1) * 4))
+    return ZERO if word & 1 else t.constant(bank, word * 4), t.constant(bank, (word | 1) * 4)
+
+
+def pair_b(t: Thread, i: Instruction) -> tuple[Value, Value]:
+    """The low and high words of a 64-bit source. An immediate is the high word, of an integer too."""
+    if i.form.b_form == F.FORM_REGISTER:
+        return t.reg(i.get(F.B)), t.reg(i.get(F.B) + 1)
+    return _constant_pair(t, i) if i.form.b_form == F.FORM_CONSTANT else (ZERO, source_b(t, i))
 
 
 def double_b(t: Thread, i: Instruction) -> Value:
-    if i.form.b_form == F.FORM_REGISTER:
-        return t.double(i.get(F.B))
-    return _constant_double(t, i) if i.form.b_form == F.FORM_CONSTANT else t.b.pack_f64(ZERO, source_b(t, i))
+    low, high = pair_b(t, i)
+    return t.b.pack_f64(low, high)
 
 
 def double_c(t: Thread, i: Instruction) -> Value:
-    return _constant_double(t, i) if i.flag(F.C_CONSTANT) else t.double(i.get(F.C))
+    if not i.flag(F.C_CONSTANT):
+        return t.double(i.get(F.C))
+    low, high = _constant_pair(t, i)
+    return t.b.pack_f64(low, high)
 
 
 def with_signs(t: Thread, i: Instruction, v: Value, absolute: i64, negate: i64) -> Value:
