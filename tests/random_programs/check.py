@@ -19,7 +19,8 @@ _EDGES = [0, 1, 2, 0x7F, 0x80, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
 
 
 def level_of(seed, guest):
-    levels = "23s1" if guest == "rdna2" else "33210"
+    # For sm_53, ptxas -O2 sometimes leaves a loop by a SYNC that pops another entry than the one it names.
+    levels = {"maxwell": "33310", "ampere": "33210", "rdna2": "23s1"}[guest]
     return levels[seed % len(levels)]
 
 

@@ -1,4 +1,4 @@
-"""The real compilers: NVRTC and ptxas, clang for AMD, and the system's for the CPU."""
+"""The real compilers: NVRTC and ptxas, and clang for AMD and for the CPU."""
 
 import ctypes
 import os
@@ -89,7 +89,7 @@ def code_object(source, wave, level):
 @cache
 def _scheduler():
     folder = tempfile.TemporaryDirectory()
-    _run("c++", "-c", "-O1", "-o", Path(folder.name, "cpu.o"), HERE / "cpu.cpp", data=b"")
+    _run(tool("clang"), "-c", "-O1", "-o", Path(folder.name, "cpu.o"), HERE / "cpu.cpp", data=b"")
     return folder
 
 
@@ -98,5 +98,6 @@ def on_cpu(source, inputs):
     """The bytes of `out` and then `totals`."""
     with tempfile.TemporaryDirectory() as folder:
         program, scheduler = Path(folder, "program"), Path(_scheduler().name, "cpu.o")
-        _run("c++", "-w", "-ffp-contract=off", "-o", program, scheduler, "-x", "c++", "-", data=source.encode())
+        flags = ["-w", "-ffp-contract=off", "-o", program, scheduler, "-x", "c++", "-", "-lm"]
+        _run(tool("clang"), *flags, data=source.encode())
         return _run(program, data=inputs)

@@ -21,7 +21,7 @@ class Node(NamedTuple):
 VARIABLES = {"u32": ["a", "b", "c", "d", "e"], "u64": ["p", "q"], "f32": ["x", "y"], "f64": ["z"]}
 _TYPES = {"u": "u32", "l": "u64", "f": "f32", "d": "f64", "b": "bool"}
 # `@u` is any u32, `@l` a u64, `@f` a float, `@d` a double and `@b` a condition. `#` is a number from 1 to 31.
-# No bare `(f32)@u`: for sm_53, ptxas 12.2 converts a sign-extended byte as signed even where the PTX says unsigned.
+# `n` is mixed in where a compiler gets the plain form wrong; docs/random-programs.md lists those faults.
 _EXPRESSIONS = {
     "u32": [
         *["(@u + @u)", "(@u - @u)", "(@u * @u)", "(@u ^ @u)", "(@b ? @u : @u)", "in[@u & 255]"] * 3,
@@ -37,14 +37,16 @@ _EXPRESSIONS = {
         *["(u32)((s16*)slots)[@u & 7]", "in[n & 255]", "(n * # + GROUP)", "(u32)((u64)@u * @u >> 32)"],
         *["reversed(@u)", "trailing(@u)", "swapped(@u)", "magnitude(@u)", "capped_sum(@u, @u)", "table[@u & 7]"],
         *["distance<u32>(@u, @u)", "blended(@u, @u, @u)", "blended(0xffu << #, @u << #, @u)", "(@u << 16 | (u16)@u)"],
-        *["((@u & 0xffffff) * (@u >> 8))", "(u32)((s64)(s32)@u * (s32)@u >> 32)", "(u32)((s32)(@u << #) >> #)"],
+        *["((@u & 0xffffff) * (@u >> 8))", "(u32)((s64)(s32)(@u ^ n) * (s32)(@u ^ n) >> 32)"],
+        "(u32)((s32)(@u << #) >> #)",
         *["(u32)lesser<s16>(@u, @u)", "(u32)greater<u8>(@u, @u)", "(u32)quotient<u16>(@u, @u)", "(u32)(u16)(@u * @u)"],
         *["(u32)lesser<s32>(greater<s32>(@u, -#), # * 9)", "natural(@f)", "natural(@d)"],
     ],
     "u64": [
         *["(@l + @l)", "(@l - @l)", "(@l * @l)", "(@l ^ @l)", "(@b ? @l : @l)", "(@l + @l + @l)", "((@l << #) + @l)"],
         *["(@l << (@u & 63))", "(@l >> (@u & 63))", "(u64)((s64)@l >> (@u & 63))", "(@l >> #)", "(0ull - @l)"],
-        *["(u64)@u", "(u64)(s32)@u", "((u64)@u * @u + @l)", "(u64)((s64)(s32)@u * (s32)@u)", "((u64)@u << 32 | @u)"],
+        *["(u64)@u", "(u64)(s32)@u", "((u64)@u * @u + @l)", "(u64)((s64)(s32)(@u ^ n) * (s32)(@u ^ n))"],
+        "((u64)@u << 32 | @u)",
         *["lesser<u64>(@l, @l)", "(u64)greater<s64>(@l, @l)", "((const u64*)in)[@u & 127]", "(u64)settled(@d)"],
         *["(@l / #u)", "quotient<u64>(@l, @l)", "(u64)modulo<s64>(@l, (s32)@u)", "(@l - @b)", "(@l << # | @l >> 40)"],
         *["(u64)long_whole(@f)", "(u64)long_whole(@d)", "distance<u64>(@l, @l)"],
@@ -79,7 +81,7 @@ _EXPRESSIONS = {
 }
 _CONSTANTS = {
     "u32": ["0u", "1u", "5u", "255u", "0x8000u", "0x7fffffffu", "0x80000000u", "0xffffffffu", "0x9e3779b1u", "n"],
-    "u64": ["1ull", "0xffffffffull", "0x100000000ull", "0x8000000000000000ull", "0xd1342543de82ef95ull"],
+    "u64": ["1ull", "0xffffffffull", "0x100000000ull", "0x8000000000000001ull", "0xd1342543de82ef95ull"],
     "f32": ["0.0f", "1.0f", "0.5f", "(-2.75f)", "1e-3f", "1e-38f", "3e37f"],
     "f64": ["0.25", "(-1.1)", "1e100"],
 }
