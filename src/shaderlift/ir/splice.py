@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.ops import NONE, NOP, ONE, VOID
 from shaderlift.ir.shader import Shader
 
@@ -102,7 +102,7 @@ class Splicer:
                 continue
             if new > 0:
                 if not len(renamed):
-                    renamed = vec[i64]([0] * size)
+                    renamed = zeros(size)
                 renamed[v] = places[new - size] if new >= size else renamed[new] or new
         operands = fn.operands
         for at in range(self._operand_count if not len(renamed) else i64(0), fn.operand_count):
@@ -117,7 +117,7 @@ class Splicer:
 
     def _copy(self) -> None:
         edits, old = self._edits, self.fn
-        order, places = vec[i64](capacity=old.size), vec[i64]([0] * old.size)
+        order, places = vec[i64](capacity=old.size), zeros(old.size)
         v: Value = ONE + 1
         for at in range(0, len(edits), 3):
             while v < edits[at]:

@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.liveness import Liveness
 from shaderlift.ir.ops import FALSE, NONE, TRUE, ZERO
 from shaderlift.ir.rewrite import edge_index, edge_target
@@ -68,8 +68,8 @@ class Lockstep(LaneRewriter):
         return results
 
     def _survey(self, fn: Function, live: Liveness) -> None:
-        contents = self.contents = vec[i64]([0] * fn.size)
-        self.places = vec[i64]([0] * fn.size)
+        contents = self.contents = zeros(fn.size)
+        self.places = zeros(fn.size)
         for v in live.extracts:
             self.places[fn.arg(v, 0)] |= 1 << fn.imm(v)
         openers: list[int] = [NONE]
