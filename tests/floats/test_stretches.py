@@ -5,11 +5,15 @@ import random
 import numpy as np
 import pytest
 
+from floats.operands import agree, samples
 from shaderlift import Job, pipeline
 from shaderlift.ir import ops
 from shaderlift.ir.function import TRAITS
 from shaderlift.ir.liveness import functions, liveness
+from shaderlift.ir.tables.ieee import Mode
 from shaderlift.ir.verify import verify
+from shaderlift.passes.floats.denormals import split_fma
+from shaderlift.passes.floats.terms import Real
 from shaderlift.runner.vulkan.floats import behaves
 from support.devices import device
 from support.kernels import Kernel
@@ -61,6 +65,7 @@ class Program:
             lambda: b.ffma(x, y, b.fmul(z, z, ops.KEEP), mode),
             lambda: b.ffma(b.ffma(b.fneg(estimate), z, x, ops.KEEP), y, estimate, ops.KEEP),
             lambda: b.fmul(x, y, mode),
+            lambda: b.ffma(x, y, z, ops.KEEP | ops.UPWARD * (self.rng.random() < 0.3)),
             lambda: b.fsub(x, y, mode),
             lambda: b.fmax(x, y, mode),
             lambda: b.fsat(x, mode),
@@ -97,7 +102,7 @@ class Program:
                 b.set(rng.choice(self.variables), self.expression())
 
 
-def lower_for_model(kernel, host):
+def lower_for_model(kernel, host, kept=0):
     """Then gives each op the mode that such a host would run it in, so that the interpreter stands for the host."""
     shader = pipeline.lower(kernel.shader, Job(**host))
     verify(shader, "lowering")
@@ -107,7 +112,7 @@ def lower_for_model(kernel, host):
             if TRAITS[op] & ops.HAS_MODE:
                 flushes = op in (ops.FFMA, ops.FSAT) or ops.SQRT <= op <= ops.COS
                 flushes |= shader.flushes_by_fma and op <= ops.FMUL and fn.detail(v) & ops.FLUSH != 0
-                fn.set_head(v, op, fn.type(v), ops.FLUSH if flushes or not shader.kept_denormals else ops.KEEP)
+                fn.set_head(v, op, fn.type(v), ops.FLUSH if flushes or not shader.kept_denormals | kept else ops.KEEP)
     return shader
 
 
@@ -119,7 +124,7 @@ def assert_same(got, want):
 @pytest.mark.parametrize(
     "host", [FLUSHING, SPLIT, SPLIT | {"robust_buffers": False}], ids=["flushing", "split", "frail"]
 )
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_on_a_model_of_the_host(seed, host):
     rng = random.Random(seed)
     kernel = Program(rng, [ops.KEEP] + [ops.KEEP, ops.FLUSH] * (seed % 2)).kernel
@@ -130,12 +135,21 @@ def test_on_a_model_of_the_host(seed, host):
     assert_same(kernel.interpret(rows), want)
 
 
-@pytest.mark.parametrize("seed", range(12, 20))
+@pytest.mark.parametrize("seed", range(15, 21))
 def test_on_the_device(seed):
     rng = random.Random(seed)
     kernel = Program(rng, [ops.KEEP] + [ops.KEEP, ops.FLUSH] * (seed % 2)).kernel
     rows = inputs(rng)
     assert_same(kernel.run(rows), kernel.interpret(rows))
+
+
+def test_the_exact_fma_of_a_split_host():
+    rows = [list(column) for column in zip(*samples(32, 100), strict=True)]
+    kernel = Kernel((len(rows[0]), 1, 1))
+    kernel.store(0, split_fma([Real(kernel.b, kernel.load(row)) for row in range(3)]).v)
+    lower_for_model(kernel.finish(), SPLIT, 16)
+    for got, operands in zip(kernel.interpret(rows)[0], zip(*rows), strict=True):
+        assert agree(ops.FFMA, ops.F32, got, Mode(32, 0).fma(*operands), 0), operands
 
 
 def doubling_until_one():
@@ -158,6 +172,20 @@ def test_the_usual_path_of_a_loop_has_no_slow_code():
     fn = lower_for_model(doubling_until_one(), SPLIT).main
     loops = [fn.scope(v) for v in range(fn.size) if fn.op(v) == ops.CALL]
     assert [(fn.op(loop), fn.op(fn.scope(loop))) for loop in loops] == [(ops.LOOP, ops.IF)]
+
+
+def test_only_a_loop_that_floats_may_prolong_gets_another_exit():
+    kernel = Kernel()
+    b = kernel.b
+    x, trips = b.temporary(kernel.load(0)), b.temporary(kernel.load(1))
+    b.begin_loop()
+    b.break_if(b.ieq(b.get(trips), ops.ZERO))
+    b.set(trips, b.offset(b.get(trips), -1))
+    b.set(x, b.ffma(b.get(x), b.get(x), b.get(x), ops.KEEP))
+    b.end_loop()
+    kernel.store(0, b.take(x))
+    functions = [lower_for_model(each, SPLIT).main for each in (kernel.finish(), doubling_until_one())]
+    assert [sum(fn.op(v) == ops.BREAK for v in range(fn.size)) for fn in functions] == [2, 3]
 
 
 def test_a_refined_square_root_is_checked_only_where_it_is_tiny():

@@ -50,6 +50,7 @@ class Shader:
         self.flushed_denormals: i64 = 0
         self.needs_fused_fma = False
         self.needs_flushing = False
+        self.inlines_all = False  # Even the routines that are `outlined`.
         self.flushes_by_fma = False  # A sum or a product flushes singles only if it is written as an `fma`.
 
         # For the reflection.

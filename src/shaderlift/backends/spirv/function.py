@@ -84,7 +84,7 @@ class FunctionWriter(StageWriter):
         result = self._result_type(fn)
         signature = m.declared((spv.OpTypeFunction, result, *[m.type(kind) for kind in fn.parameters]))
         function = m.new_id()
-        control: i64 = spv.FunctionControlDontInline if fn.outlined else i64(0)
+        control: i64 = spv.FunctionControlDontInline if fn.outlined and not self.shader.inlines_all else i64(0)
         put4(self.out, spv.OpFunction, result, function, control, signature)
         if fn.index >= 0:
             m.name(function, fn.name)

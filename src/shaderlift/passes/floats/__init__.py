@@ -16,6 +16,7 @@ from shaderlift.passes.floats.stretches import StretchLowering
 from shaderlift.passes.floats.survey import Survey
 
 _FLUSHES_PER_KEEP: Final = 4  # About how much more code it takes to keep a denormal than to flush one.
+_MOST_INLINED: Final = 32  # Directed roundings, each of which is some 300 ops for the driver to compile.
 
 
 def lower_floats(shader: Shader, job: Job) -> None:
@@ -25,7 +26,7 @@ def lower_floats(shader: Shader, job: Job) -> None:
     plan = _plan(shader, job, survey)
     explicit_flush = (survey.flushing > 0 and not plan.flushes) or survey.double_modes & ops.FLUSH != 0
     about_denormals = explicit_flush or plan.emulated & (32 | 64) != 0
-    rounds = survey.rounds or survey.rounds_halves
+    rounds = survey.directed > 0 or survey.rounds_halves
     always = about_denormals or rounds or plan.emulated != 0 or (survey.fused and not plan.fused)
     for at in range(len(called)):
         fn, uneven = called[at], vec[i64]() if plan.keeps or plan.split else uneven_ops[at]
@@ -72,6 +73,8 @@ def _plan(shader: Shader, job: Job, survey: Survey) -> Plan:
     if plan.flushes and job.flush_denormals == "asked":
         shader.flushed_denormals = 32
     shader.needs_flushing = plan.flushes
+    # In a module with any real call, NVIDIA's driver keeps count of the active lanes at every branch.
+    shader.inlines_all = plan.split and not survey.has_doubles and survey.directed <= _MOST_INLINED
     shader.flushes_by_fma = plan.split and survey.flushing > 0
     shader.needs_fused_fma = (plan.fused and survey.fused) or shader.flushes_by_fma
     return plan

@@ -13,6 +13,7 @@ from shaderlift.passes.floats import soft
 from shaderlift.passes.floats.terms import DOUBLE, SIGN, SINGLE, Detour, Real, Word, call_real
 
 _SCALE: Final = 64  # Small numbers are worked on times 2 to this power.
+_SPLIT_SCALE: Final = 32
 
 
 def flushed(x: Real) -> Real:
@@ -98,6 +99,15 @@ def _multiply(operands: list[Real], mode: i64) -> Real:
     return detour.gives(_unscaled(smaller * larger, smaller.fma(larger, _edge(x))).signed_like(x.top() ^ y.top()))
 
 
+def _edges(total: Real, addend: Real, scale: i64) -> Word:
+    """The size of an offset that moves a sum to between one and two edges from zero, so that it rounds as a denormal.
+
+    Against the addend's sign it is added exactly, unless the addend is so large that the sum needed no rounding.
+    """
+    edge = total.format.lowest + scale
+    return (total.top() ^ addend.top()).less(0).pick(total.format.power(edge), total.format.power(edge + 1))
+
+
 def _fma(operands: list[Real], mode: i64) -> Real:
     x, y, z = operands
     form, result = x.format, x.fma(y, z)
@@ -105,17 +115,38 @@ def _fma(operands: list[Real], mode: i64) -> Real:
     smaller, larger = _factors(x, y)
     larger, addend = larger.signed_like(x.top() ^ y.top()), _scaled(z)
     total = smaller.fma(larger, addend)
-    # To round once to a denormal, move the sum to between one and two edges from zero. An offset against the addend's
-    # sign is added to it exactly, unless the addend is so large that the sum needed no rounding.
-    edges = (total.top() ^ z.top()).less(0).pick(_edge(x).top(), form.power(form.lowest + _SCALE + 1))
-    offset = x.constant(
-        addend.size_below(form.lowest + _SCALE + form.fraction_bits + 1).pick(edges, 0) | z.top() & SIGN
-    )
+    may_round = addend.size_below(form.lowest + _SCALE + form.fraction_bits + 1)
+    offset = x.constant(may_round.pick(_edges(total, z, _SCALE), 0) | z.top() & SIGN)
     rounded = (smaller.fma(larger, addend - offset) + offset).magnitude()
     exact = _unscaled(total.magnitude(), rounded + _edge(x)).signed_like(total.top())
     # Where scaling overflows, a denormal can only break a tie or multiply an infinity.
     overflowed = (total.top() & form.exponent_mask).equals(form.exponent_mask)
     return detour.gives(exact.unless(overflowed, visible(x).fma(visible(y), visible(z))))
+
+
+def _split_fma(operands: list[Real], mode: i64) -> Real:
+    x, y, z = operands
+    swap, scale = abs(x).compare(ops.FLT, abs(y)), x.power(_SPLIT_SCALE)
+    smaller, larger = y.unless(swap, x), x.unless(swap, y)
+
+    def below(number: Real, exponent: i64) -> Word:
+        return abs(number).compare(ops.FLT, x.power(exponent))
+
+    def normal(number: Real) -> Real:
+        return number.unless(below(number, SINGLE.lowest), number * scale)
+
+    total = (smaller * scale).fma(normal(larger), z * scale)
+    offset = x.constant(_edges(total, z, _SPLIT_SCALE) | z.top() & SIGN)
+    rounded = (smaller * scale).fma(normal(larger), z * scale - offset) + offset
+    rounds = below(total, SINGLE.lowest + _SPLIT_SCALE) & below(z, SINGLE.lowest + SINGLE.fraction_bits + 1)
+    exact = (total.unless(rounds, rounded) * x.power(-_SPLIT_SCALE)).magnitude().signed_like(total.top())
+    # Where scaling overflows, a denormal can only break a tie or multiply an infinity.
+    return normal(smaller).fma(normal(larger), normal(z)).unless(below(total, SINGLE.bias + 1), exact)
+
+
+def split_fma(operands: list[Real]) -> Real:
+    """FFMA of singles where all else that it uses keeps denormals. It is short enough to need no branch and no call."""
+    return call_real("split_fma", _split_fma, operands, ops.KEEP)
 
 
 def arithmetic(op: i64, operands: list[Real]) -> Real:

@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.passes.floats.survey import passes_denormal_on
 from shaderlift.passes.floats.terms import DOUBLE, SINGLE, Format
 
@@ -25,7 +25,7 @@ class Grains:
     def __init__(self, fn: Function, needed: bool) -> None:
         self.fn: Final = fn
         self.grains: Final = vec[i64]([UNKNOWN] * fn.size)
-        self.flushed: Final = vec[i64]([0] * fn.size)
+        self.flushed: Final = zeros(fn.size)
         if not needed:
             return
         for v in range(fn.size):

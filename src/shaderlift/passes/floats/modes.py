@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.rewrite import Rewriter
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats import denormals, halves, rounding, soft
@@ -50,7 +50,7 @@ class ModeLowering(Rewriter):
         super().__init__(shader, old, refolds=False, splices=splices)
         self.plan: Final = plan
         self.grains: Final = grains
-        self.uneven: Final = vec[i64]([0] * old.size)
+        self.uneven: Final = zeros(old.size)
         for v in uneven:
             self.uneven[v] = 1
 
@@ -188,7 +188,8 @@ class ModeLowering(Rewriter):
         if op >= ops.FMUL and not mode & ops.LOOSE and _is_constant_zero(operands[1]):
             # Some drivers take a product with a constant zero for +0, whatever the module asks.
             product = _times_zero(operands[0], operands[1])
-            return product.v if op == ops.FMUL else self._arithmetic(ops.FADD, kind, [product, operands[2]], mode, keep)
+            keep = keep and self.plan.emulates(ops.FADD, product.format)
+            return product.v if op == ops.FMUL else self._arithmetic(ops.FADD, kind, [operands[2], product], mode, keep)
         direction = mode & ops.ROUNDING
         if op == ops.FSUB and _is_constant_zero(operands[0]) and not _is_constant_zero(operands[1]):
             op, operands = ops.FADD, [operands[1].with_top(operands[1].top() ^ SIGN), operands[0]]
@@ -198,6 +199,8 @@ class ModeLowering(Rewriter):
             return x.with_top(soft.is_zero(x.bits()).pick(x.top() & zero, x.top())).v
         if not (direction or keep or self._needs_fusing(op, mode)):
             return self._native(op, kind, operands, mode)
+        if self.plan.split and op == ops.FFMA and kind == ops.F32 and not direction:
+            return denormals.split_fma(operands).v
         if self.plan.fused or op < ops.FMUL:
             self.shader.needs_fused_fma = self.shader.needs_fused_fma or op >= ops.FMUL
             return (rounding.directed(op, operands, direction) if direction else denormals.arithmetic(op, operands)).v

@@ -2,11 +2,10 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, TABLE
 from shaderlift.ir.shader import Shader
@@ -28,9 +27,9 @@ class Repeats:
         self.fn: Final = fn
         self.robust: Final = robust
         self.uses: Final = liveness(shader, fn).uses
-        self.last_uses: Final = vec[i64]([0] * fn.size)
+        self.last_uses: Final = zeros(fn.size)
         # For a construct, the start of the outermost one that it jumps out of; 0 if something in it cannot be repeated.
-        self._reaches: Final = vec[i64]([0] * fn.size)
+        self._reaches: Final = zeros(fn.size)
         self._sweep()
 
     def _sweep(self) -> None:
@@ -83,6 +82,27 @@ class Repeats:
         if op == ops.LOAD and self.shader.resources[fn.imm(v)].kind not in (STORAGE, SHARED, LOCAL, TABLE):
             return False
         return self.robust or not self.may_leave_buffer(v)
+
+    def jumps_are_exact(self, loop: Value, doubtful: dict[int, int]) -> bool:
+        """Whether its breaks and continues depend on no float op in it, and on no doubtful value before it."""
+        fn, end = self.fn, self.fn.imm(loop)
+        pending = [v for v in range(loop, end) if fn.op(v) in (ops.BREAK, ops.CONTINUE) and fn.imm(v) == loop]
+        seen = {ops.NONE, loop}
+        while pending:
+            v = pending.pop()
+            if v in seen:
+                continue
+            seen.add(v)
+            op = fn.op(v)
+            inside = loop <= (fn.imm(v) if op == ops.PHI else v) < end
+            may_differ = ops.FADD <= op <= ops.UNPACK_HALF or (op == ops.PHI and fn.imm(v) != loop)
+            if v in doubtful or (inside and may_differ):
+                return False
+            if inside and op != ops.CONST:
+                pending += self.operands(v)
+                if ops.IF <= op <= ops.END_SWITCH:
+                    pending += [fn.scope(v), fn.imm(v)] if op == ops.ELSE or op == ops.CASE else [fn.scope(v)]
+        return True
 
     def may_leave_buffer(self, v: Value) -> bool:
         """Whether it is a load that only the guest's own logic keeps in range."""

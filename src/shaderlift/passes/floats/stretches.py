@@ -31,7 +31,6 @@ class StretchLowering(ModeLowering):
         self.stretch: Final[list[Value]] = []  # Ops, and the markers that open constructs.
         self.results: Final[dict[int, int]] = {}  # Their values, each with its last use.
         self.inputs: Final[set[int]] = set()
-        self.loads = False
         self.least: Final[dict[int, int]] = {}  # By power, a variable with the least rank of a value checked for it.
         self.construct_end: Value = ops.NONE  # Of the outermost repeatable construct that was met last.
         self.moments: Final[list[int]] = []  # Of the sizes, at each open construct of the stretch.
@@ -48,7 +47,7 @@ class StretchLowering(ModeLowering):
         super().control(v)
         if opens(op) and (self.moments or self.stretch[-1:] == [v]):
             self.moments.append(self.sizes.moment())
-            if op == ops.LOOP:
+            if op == ops.LOOP and (len(self.moments) > 1 or not self.repeats.jumps_are_exact(v, self.results)):
                 self._leave_if_failed(v)
         elif self.moments and op != ops.BREAK and op != ops.CONTINUE:
             self.sizes.forget_since(self.moments.pop() if closes(op) else self.moments[-1])
@@ -68,7 +67,7 @@ class StretchLowering(ModeLowering):
                 self._join(v)
                 return self._speculate(v)
             self._end_stretch(v)
-        elif self.loads and (TRAITS[self.old.op(v)] & ops.EFFECT or self.old.op(v) == ops.CALL):
+        elif TRAITS[self.old.op(v)] & ops.EFFECT or self.old.op(v) == ops.CALL:
             self._end_stretch(v)
         return self.lower(v)
 
@@ -124,9 +123,12 @@ class StretchLowering(ModeLowering):
     def _speculate(self, v: Value) -> Value:
         """What stands for an op of the stretch if the checks hold."""
         b = self.b
-        self.loads = self.loads or self.old.op(v) == ops.LOAD
         if self.repeats.may_leave_buffer(v):
             self.shader.speculates_loads = True
+        if len(self.moments) > 1 and self._is_directed(v):
+            # As in a guest's division of extreme numbers: long, and seldom reached.
+            b.set(self.least[FACTOR], ops.ZERO)
+            return ops.ZERO
         checks = self.sizes.checks(v, self.copies) if self._may_meet_denormal(v) else None
         if checks is None:
             return self.lower(v)
@@ -134,6 +136,10 @@ class StretchLowering(ModeLowering):
             rank = b.offset(b.shl(self.new(checked), ops.ONE), -1)  # Zero wraps round to the highest.
             b.set(self.least[power], b.umin(b.get(self.least[power]), rank))
         return self.copy(v)
+
+    def _is_directed(self, v: Value) -> bool:
+        old = self.old
+        return ops.FADD <= old.op(v) <= ops.FFMA and old.type(v) == ops.F32 and old.detail(v) & ops.ROUNDING != 0
 
     def _failed(self) -> Value:
         b, failed = self.b, ops.FALSE
@@ -171,7 +177,6 @@ class StretchLowering(ModeLowering):
         self.results.clear()
         self.inputs.clear()
         self.sizes.forget_since(0)
-        self.loads = False
 
     def _repeat(self) -> None:
         old, b = self.old, self.b

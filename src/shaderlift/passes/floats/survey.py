@@ -6,7 +6,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.resources import FLOAT
 from shaderlift.ir.shader import Shader
@@ -40,7 +40,7 @@ class Survey:
         self.flushing: i64 = 0
         self.keeping: i64 = 0
         self.double_modes: i64 = 0
-        self.rounds = False  # Some op has a directed rounding.
+        self.directed: i64 = 0  # Of either width.
         self.rounds_halves = False
         self.fused = False
         self.packs_halves = False
@@ -51,7 +51,7 @@ class Survey:
         live = liveness(shader, fn)
         uses = live.uses
         self.has_doubles = self.has_doubles or live.has_doubles
-        notes = vec[i64]([0] * fn.size)  # _NORMAL, or how many of a value's uses have not been seen to flush it.
+        notes = zeros(fn.size)  # _NORMAL, or how many of a value's uses have not been seen to flush it.
         uneven = vec[i64]()
         for v in range(fn.size):
             op = fn.op(v)
@@ -62,7 +62,7 @@ class Survey:
                 self.packs_halves = True
                 continue
             if mode & ops.ROUNDING:
-                self.rounds = True
+                self.directed += 1
             elif op >= ops.ROUND_HALF:
                 self.rounds_halves = True
             if op == ops.FFMA and not mode & ops.LOOSE:
@@ -140,7 +140,7 @@ _ROLES: Final = vec[i64]([_role(op) for op in range(len(TRAITS))])
 def _exposed_values(shader: Shader, fn: Function) -> vec[i64]:
     """1 for each value whose bits reach something other than float outputs, and float ops that may flush."""
     uses = liveness(shader, fn).uses
-    exposed = vec[i64]([0] * fn.size)
+    exposed = zeros(fn.size)
     pending = vec[i64]()
     for root in range(fn.size):
         op = fn.op(root)

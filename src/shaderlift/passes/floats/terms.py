@@ -306,6 +306,9 @@ class Real:
     def __neg__(self) -> Real:
         return Real(self.b, self.b.fneg(self.v))
 
+    def __abs__(self) -> Real:
+        return Real(self.b, self.b.fabs(self.v))
+
     def fma(self, factor: Real, addend: Real) -> Real:
         return Real(self.b, self.b.ffma(self.v, factor.v, addend.v))
 
