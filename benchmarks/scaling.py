@@ -1,6 +1,7 @@
 """How time and memory grow with a shader's size: each shape of code, for each guest, at one size and at ten times it.
 
-A ratio near 10 is linear. Each figure comes from a process of its own. The code is made by the tests' assemblers.
+A ratio near 10 is linear. A time is the best of three processes that each translate the code once, after a tiny
+program of the same shape. The code is made by the tests' assemblers.
 """
 
 import argparse
@@ -16,17 +17,18 @@ from typing import Any, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
+# A second translation of the small size would reuse its memory, while the large one's goes back to the system.
 _MEASURE = """
 import json, sys, time, tracemalloc, shaderlift
-code, job = open(sys.argv[1], "rb").read(), shaderlift.Job.from_dict(json.loads(sys.argv[2]))
-times = []
-while len(times) < 2 or sum(times) < 0.2:
-    start = time.process_time()
-    shaderlift.translate(code, job)
-    times.append(time.process_time() - start)
+tiny, code = (open(path, "rb").read() for path in sys.argv[1:3])
+job = shaderlift.Job.from_dict(json.loads(sys.argv[3]))
+shaderlift.translate(tiny, job)
+start = time.process_time()
+shaderlift.translate(code, job)
+seconds = time.process_time() - start
 tracemalloc.start()
 shaderlift.translate(code, job)
-print(min(times), tracemalloc.get_traced_memory()[1])
+print(seconds, tracemalloc.get_traced_memory()[1])
 """
 
 
@@ -127,18 +129,26 @@ SHAPES: dict[str, tuple[Shape, int]] = {
 }
 
 
-def measure(guest: str, shape: str, size: int, target: str, folder: Path) -> tuple[float, float]:
-    """Seconds, and the most bytes that were allocated at once."""
+def assembled(guest: str, shape: str, size: int, folder: Path) -> Path:
     dialect, path = DIALECTS[guest], folder / f"{guest}-{shape.replace(' ', '-')}-{size}.bin"
     if not path.exists():
         text = "; ".join([dialect.program[0], *SHAPES[shape][0](dialect, size), dialect.program[1]])
         path.write_bytes(import_module(dialect.assembler).assemble(text))
-    command = [sys.executable, "-c", _MEASURE, str(path), json.dumps(dialect.job | {"target": target})]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(done.stderr.splitlines()[-1])
-    seconds, peak = map(float, done.stdout.split())
-    return seconds, peak
+    return path
+
+
+def measure(guest: str, shape: str, size: int, target: str, folder: Path) -> tuple[float, float]:
+    """Seconds, and the most bytes that were allocated at once."""
+    paths = [str(assembled(guest, shape, each, folder)) for each in (4, size)]
+    command = [sys.executable, "-c", _MEASURE, *paths, json.dumps(DIALECTS[guest].job | {"target": target})]
+    figures = []
+    for _ in range(3):
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise RuntimeError(done.stderr.splitlines()[-1])
+        seconds, peak = map(float, done.stdout.split())
+        figures.append((seconds, peak))
+    return min(figures)
 
 
 def main() -> int:

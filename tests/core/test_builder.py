@@ -9,7 +9,9 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import idioms, ops
+from shaderlift.ir.builder import Builder
 from shaderlift.ir.evaluate import evaluate
+from shaderlift.ir.shader import Shader
 from shaderlift.ir.tables.ieee import Mode
 from shaderlift.ir.tables.ops import ROWS, signed
 from support.kernels import Kernel
@@ -169,3 +171,13 @@ def test_constant_conditions_leave_no_markers():
     kernel.store(0, b.get(result))
     assert [line.split()[0] for line in kernel.finish().text.splitlines()[-3:]] == ["%0:", "store", "return"]
     assert kernel.interpret([[0]]) == [[70] * 16, [0] * 16]
+
+
+def test_a_long_function_shares_all_its_constants_and_its_recent_values():
+    b = Builder(Shader("cs"))
+    x = b.parameter(ops.U32)
+    constants = [b.const(number) for number in range(2, 20_000)]
+    for constant in constants:
+        before, x = x, b.imul(b.ixor(x, constant), x)
+        assert b.imul(b.ixor(before, constant), before) == x
+    assert [b.const(number) for number in range(2, 20_000)] == constants

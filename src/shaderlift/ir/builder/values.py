@@ -12,6 +12,9 @@ from shaderlift.ir.ops import BOOL, CONST, F64, FALSE, NONE, ONE, PARTS, TRUE, U
 from shaderlift.ir.shader import Shader
 
 _MIX: Final = 0x9E3779B1
+# A table of numbered values that outgrew the processor's cache would cost several times as much for each op.
+_CACHED_SLOTS: Final[i64] = 1 << 15
+_RECENT_VALUES: Final[i64] = 1 << 13
 
 
 class ValueBuilder:
@@ -187,7 +190,12 @@ class ValueBuilder:
             self._grow_table()
 
     def _grow_table(self) -> None:
-        larger = zeros(len(self.numbered) * (4 if len(self.numbered) < 1 << 16 else 2))
+        if len(self.numbered) >= _CACHED_SLOTS:
+            self._forget_old_values()
+        slots = len(self.numbered)
+        while slots < 3 * self.numbered_count:
+            slots *= 4 if slots < _CACHED_SLOTS // 2 else 2
+        larger = zeros(slots)
         mask = len(larger) - 1
         for entry in self.numbered:
             if entry:
@@ -196,6 +204,18 @@ class ValueBuilder:
                     slot = (slot + 1) & mask
                 larger[slot] = entry
         self.numbered = larger
+
+    def _forget_old_values(self) -> None:
+        """Constants stay, since equal ones must be one value. Any other op may be emitted twice."""
+        numbered, oldest = self.numbered, self.fn.size - _RECENT_VALUES
+        kept: i64 = 0
+        for slot in range(len(numbered)):
+            v = numbered[slot] & 0xFFFFFF
+            if v and (v >= oldest or self.fn.is_const(v)):
+                kept += 1
+            else:
+                numbered[slot] = 0
+        self.numbered_count = kept
 
     def folded(self, op: i64, kind: i64, detail: i64, x: Value, y: Value = -1, z: Value = -1) -> Value:
         """The op, or its result if the operands are constants and every host would agree on it."""
@@ -307,7 +327,7 @@ class ValueBuilder:
 
 def _table(least: i64) -> vec[i64]:
     slots: i64 = 64
-    while slots < least:
+    while slots < min(least, _CACHED_SLOTS):
         slots *= 2
     return zeros(slots)
 
