@@ -4,7 +4,8 @@ from typing import Any, final
 
 from mypy_extensions import i64
 
-from shaderlift.ir.function import Function
+from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.ops import CALL
 from shaderlift.ir.ports import GENERIC, Port
 from shaderlift.ir.resources import Resource
 
@@ -92,6 +93,11 @@ class Shader:
             if routine.name == name:
                 return routine
         return None
+
+    def traits_of(self, fn: Function, v: Value) -> i64:
+        """An op's traits; for a call, those of all that it runs."""
+        op = fn.op(v)
+        return self.routines[fn.imm(v)].traits if op == CALL else TRAITS[op]
 
     def note(self, text: str) -> None:
         """Tell the user of a default that had to be assumed."""

@@ -109,8 +109,7 @@ class Facts:
                 epoch += 1
 
     def traits(self, v: Value) -> i64:
-        op = self.fn.op(v)
-        return self.shader.routines[self.fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
+        return self.shader.traits_of(self.fn, v)
 
     def _describe_leaf(self, v: Value, op: i64) -> None:
         kind = kind_of_type(self.fn.type(v))
