@@ -6,7 +6,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.shader import Shader
 
 _SUMMARIZED: Final[i64] = ops.HAS_MODE | ops.ON_RESOURCE | ops.ON_PORT | ops.UNTYPED
@@ -17,7 +17,7 @@ class Liveness:
     """The uses of each value, and a summary from which a pass can tell that it has nothing to do."""
 
     def __init__(self, fn: Function, routines: list[Function]) -> None:
-        self.uses: Final = vec[i64]([0] * fn.size)  # 0 for a dead value; an effect or a marker counts as used once.
+        self.uses: Final = zeros(fn.size)  # 0 for a dead value; an effect or a marker counts as used once.
         self.count: i64 = 0  # About how many values are live.
         self.traits: i64 = 0  # Of all live ops.
         self.single_modes: i64 = 0  # The OR of the modes of live ops on f32...
@@ -81,7 +81,7 @@ class Liveness:
     def _visit_structure(self, fn: Function, v: Value, routines: list[Function]) -> None:
         op, uses = fn.op(v), self.uses
         if op == ops.END_LOOP and not len(self._jumps):
-            self._jumps = vec[i64]([0] * fn.size)
+            self._jumps = zeros(fn.size)
         elif op == ops.BREAK or op == ops.CONTINUE:
             self._jumps[v] = self._jumps[fn.imm(v)]
             self._jumps[fn.imm(v)] = v

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.liveness import Liveness, liveness
 from shaderlift.ir.shader import Shader
 from shaderlift.ir.splice import Splicer
@@ -34,7 +34,7 @@ class Rewriter:
             into = self.splicer.b
         count = self.live.count
         self.b: Final = into or Builder(shader, 3 * count // 2 + 32, old.name, count if refolds else count // 8)
-        self.copies = vec[i64]([0] * old.size)
+        self.copies = zeros(old.size)
         self.carriers = vec[i64]()  # The variables that take the operands of phis across an edge.
         self.refolds: Final = refolds
 
@@ -138,7 +138,7 @@ class Rewriter:
         arguments = list(self.operands(call))
         caller, live, copies = self.old, self.live, self.copies
         self.old = self.shader.routines[caller.imm(call)]
-        self.live, self.copies = liveness(self.shader, self.old), vec[i64]([0] * self.old.size)
+        self.live, self.copies = liveness(self.shader, self.old), zeros(self.old.size)
         results = self.copy_body(arguments)
         self.old, self.live, self.copies = caller, live, copies
         return self.b.emit_many(ops.TUPLE, ops.PARTS, vec[i64](results))

@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Value
+from shaderlift.ir.function import Value, zeros
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import BOOL, TRUE
 from shaderlift.ir.shader import Shader
@@ -67,19 +67,19 @@ class Facts:
         self._is_pixel: Final = shader.stage == "ps"
         self._has_workgroup: Final = shader.stage == "cs" or shader.stage == "ms"
 
-        self.verdicts: Final = vec[i64]([0] * size)
+        self.verdicts: Final = zeros(size)
         self.settled = True  # No verdict that this round has relied on has changed.
         self.kept_more = False  # This round has kept a wave op, or asked for a closer look at one.
 
         # The rest is found anew in each round.
         # For a boolean, its function of the atoms. For other values, where the lone lane's may not be the wave's. For
         # a marker, the lanes that take its edge.
-        self.truths: Final = vec[i64]([0] * size)
-        self.kinds: Final = vec[i64]([0] * size)
-        self.choices: Final = vec[i64]([0] * size)
+        self.truths: Final = zeros(size)
+        self.kinds: Final = zeros(size)
+        self.choices: Final = zeros(size)
         # For a vote, where the wave may go the other way. For a phi or its marker, where that shows.
-        self.doubts: Final = vec[i64]([0] * size)
-        self.known: Final = vec[i64]([0] * size)  # TRUE or FALSE for a boolean that is constant in the lone program.
+        self.doubts: Final = zeros(size)
+        self.known: Final = zeros(size)  # TRUE or FALSE for a boolean that is constant in the lone program.
         self.culprits = vec[i64]()  # In pairs: a phi, and a vote behind its doubt.
         self.truths[TRUE] = ALWAYS
         for constant in self.outline.constants:
@@ -158,10 +158,6 @@ class Facts:
                 break
             v = fn.arg(v, position)
         return v
-
-    def traits(self, v: Value) -> i64:
-        op = self.fn.op(v)
-        return self.shader.routines[self.fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
 
     def is_masked_read(self, v: Value) -> bool:
         return self.fn.op(v) == ops.READ_FIRST and self.fn.count(v) == 2

@@ -12,7 +12,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.ops import BOOL, NONE, TRUE
 from shaderlift.ir.rewrite import edge_index, edge_target
 from shaderlift.passes.masks.facts import IN_CONTEXT, INVALID, KEPT, Facts
@@ -92,7 +92,7 @@ class IdleWalk:
 
     def _summarise(self) -> None:
         fn, lane = self.fn, self.lane
-        self._summaries = vec[i64]([0] * fn.size)
+        self._summaries = zeros(fn.size)
         end = self.outline.stop_after(NONE)
         while end < fn.size:
             vote = vote_of(fn, fn.imm(end)) if fn.op(end) == ops.END_IF else NONE

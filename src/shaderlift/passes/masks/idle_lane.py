@@ -5,11 +5,10 @@ A boolean is a function of the atoms. Any other value is tracked as a copy of on
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import Value
+from shaderlift.ir.function import Value, zeros
 from shaderlift.ir.ops import BOOL, NONE, TRUE
 from shaderlift.passes.masks.facts import BY_QUADS, KEPT, OPEN, Facts
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, WALKED, Truth
@@ -22,7 +21,7 @@ class Table:
     """A number for each value, -1 or more. It is cleared in one step, as there are many short walks."""
 
     def __init__(self, size: i64) -> None:
-        self._entries: Final = vec[i64]([0] * size)
+        self._entries: Final = zeros(size)
         self._base: i64 = 1  # Entries below it are from earlier walks.
 
     def clear(self) -> None:
@@ -128,7 +127,7 @@ class IdleLane:
             result = self._match(fn.arg(v, 0), fn.arg(v, 1))
             result = self._match(fn.arg(v, 1), fn.arg(v, 0)) if result == NEW else result
         elif op >= ops.LOAD_UNIFORM or op <= ops.GUEST_EFFECT:
-            if facts.is_observed(v, facts.traits(v)) and not facts.is_unneeded(v):
+            if facts.is_observed(v, facts.shader.traits_of(fn, v)) and not facts.is_unneeded(v):
                 return False
             self.saw_derivatives |= facts.takes_derivatives(v)
         if fn.type(v) == BOOL:

@@ -7,8 +7,10 @@ the root, which makes narrowing a mask cheap. Work is limited: past the budget e
 
 from typing import Final, final
 
-from librt.vecs import extend, vec
+from librt.vecs import extend
 from mypy_extensions import i64
+
+from shaderlift.ir.function import zeros
 
 Truth = i64
 
@@ -46,10 +48,10 @@ class Logic:
         words: i64 = 128
         while words < min(2 * expected_nodes, _MOST_WORDS):
             words *= 2
-        self._nodes = vec[i64]([0] * words)
+        self._nodes = zeros(words)
         self._used: i64 = 2
-        self._unique = vec[i64]([0] * words)  # Open addressing, for all nodes but atoms.
-        self._cache = vec[i64]([0] * min(words, _LARGEST_CACHE))  # Keys and results in turn; a collision replaces.
+        self._unique = zeros(words)  # Open addressing, for all nodes but atoms.
+        self._cache = zeros(min(words, _LARGEST_CACHE))  # Keys and results in turn; a collision replaces.
 
     def spend(self, steps: i64) -> None:
         self.budget -= steps
@@ -240,10 +242,10 @@ class Logic:
             self.exhausted = True
             self._used -= 2
             return
-        self._nodes = extend(self._nodes, vec[i64]([0] * words))
-        self._unique = vec[i64]([0] * (2 * words))
+        self._nodes = extend(self._nodes, zeros(words))
+        self._unique = zeros(2 * words)
         if words < _LARGEST_CACHE:
-            self._cache = vec[i64]([0] * (2 * words))
+            self._cache = zeros(2 * words)
         for f in range(2, self._used, 2):
             if self.newest(f) != f:
                 self._unique[self._place(self._nodes[f])] = f

@@ -98,7 +98,7 @@ class Lone:
             if facts.truths[operand] != NEVER:
                 invalid = self.logic.or_(invalid, self.invalid(operand))
         if op >= ops.LOAD_UNIFORM or op <= ops.GUEST_EFFECT:
-            traits = facts.traits(v)
+            traits = facts.shader.traits_of(fn, v)
             if traits & ops.ON_WAVE and facts.is_unneeded(v):
                 invalid = ALWAYS
             elif invalid != NEVER and facts.is_observed(v, traits):

@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.rewrite import edge_index, edge_target
 
 
@@ -14,8 +14,8 @@ from shaderlift.ir.rewrite import edge_index, edge_target
 class Outline:
     def __init__(self, fn: Function, uses: vec[i64]) -> None:
         size = fn.size
-        after, stops = vec[i64]([0] * size), vec[i64]([0] * size)
-        phis, first_edges, next_edges = vec[i64]([0] * size), vec[i64]([0] * size), vec[i64]([0] * size)
+        after, stops = zeros(size), zeros(size)
+        phis, first_edges, next_edges = zeros(size), zeros(size), zeros(size)
         constants = vec[i64]([ops.NONE, ops.FALSE, ops.TRUE, ops.ZERO, ops.ONE])
         following = stop = size
         for v in range(size - 1, ops.ONE, -1):
