@@ -6,6 +6,7 @@ from shaderlift.frontends.rdna2 import syntax_operands as spell
 from shaderlift.frontends.rdna2.decoder import Inst
 from shaderlift.frontends.rdna2.fields import Field
 from shaderlift.frontends.rdna2.operands import NULL
+from shaderlift.frontends.rdna2.resources.forms import COORDINATES, GRADIENTS
 from shaderlift.frontends.rdna2.syntax_operands import operand, vgprs
 
 Parts = tuple[list[str], list[str]]  # Operands, which take commas, and modifiers, which do not.
@@ -14,8 +15,6 @@ _SELECTS = ("BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD",
 _UNUSED = ("UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE", "3")
 _OUTPUT_MODIFIERS: tuple[list[str], ...] = ([], ["mul:2"], ["mul:4"], ["div:2"])
 _DIMENSIONS = ("1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY")
-_COORDINATES = (1, 2, 3, 3, 2, 3, 3, 4)
-_GRADIENTS = (1, 2, 3, 2, 1, 2, 2, 2)
 _WITHOUT_IMMEDIATE = ("s_wakeup", "s_barrier", "s_icache_inv", "s_ttracedata", "s_code_end", "s_wait_idle")
 _HEXADECIMAL = ("s_inst_prefetch", "s_clause", "s_round_mode", "s_ttracedata_imm")
 _FLOAT_TYPES = (opcodes.F16, opcodes.F32, opcodes.F64, opcodes.PACKED_F16)
@@ -253,10 +252,10 @@ def _address_dwords(inst: Inst) -> int:
         return (8 if halves else 11) + (parts[1] == "bvh64")
     if "resinfo" in parts:
         return 1
-    coordinates = _COORDINATES[dimension] + any(part in parts for part in ("l", "cl", "mip"))
+    coordinates = COORDINATES[dimension] + any(part in parts for part in ("l", "cl", "mip"))
     count = sum(part in parts for part in "obc") + ((coordinates + 1) // 2 if halves else coordinates)
     if "d" in parts or "cd" in parts:
-        count += 2 * ((_GRADIENTS[dimension] + 1) // 2 if "g16" in parts else _GRADIENTS[dimension])
+        count += 2 * ((GRADIENTS[dimension] + 1) // 2 if "g16" in parts else GRADIENTS[dimension])
     return count
 
 

@@ -6,11 +6,10 @@ use it never see.
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.ops import NONE
 from shaderlift.ir.rewrite import edge_index
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, Logic, Truth
@@ -26,7 +25,7 @@ class Conditions:
     def __init__(self, fn: Function) -> None:
         self.fn: Final = fn
         self.logic: Final = Logic(20_000 + 100 * fn.size, fn.size // 8)
-        self.truths: Final = vec[i64]([0] * fn.size)  # For the marker that opens an arm: what holds in it.
+        self.truths: Final = zeros(fn.size)  # For the marker that opens an arm: what holds in it.
         self.truths[NONE] = self.truths[ops.TRUE] = ALWAYS
         # A mask at a loop's head is taken to stay within the lanes that it entered with, until it is seen not to.
         self._widening: Final[set[int]] = set()

@@ -14,7 +14,7 @@ from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.state import CODE_HIGH, CODE_LOW
 from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.ir import ops, resources
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.idioms import word_index
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import BOOL, ZERO
@@ -45,7 +45,7 @@ def embed_data(shader: Shader, program: Program) -> None:
 
 
 def _possibilities(fn: Function, uses: vec[i64]) -> vec[i64]:
-    found = vec[i64]([0] * fn.size)
+    found = zeros(fn.size)
     for _ in range(_MOST_ROUNDS):
         changed = False
         for v in range(fn.size):

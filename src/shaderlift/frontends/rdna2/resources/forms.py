@@ -32,6 +32,10 @@ COMPARES: Final = 0x1000000000000  # An atomic with two operands.
 ADJUSTS: Final = 0x2000000000000
 _KNOWN: Final = 0x4000000000000
 
+# How many of each an image instruction has, by its `dim`.
+COORDINATES: Final = (1, 2, 3, 3, 2, 3, 3, 4)
+GRADIENTS: Final = (1, 2, 3, 2, 1, 2, 2, 2)
+
 _ATOMICS: Final = {
     "swap": ops.ATOMIC_EXCHANGE,
     "cmpswap": ops.ATOMIC_COMPARE_EXCHANGE,

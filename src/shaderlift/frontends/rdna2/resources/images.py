@@ -15,9 +15,6 @@ from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE, ONE, ZERO
 
-# By the instruction's `dim`.
-_COORDINATES: Final = (1, 2, 3, 3, 2, 3, 3, 4)
-_GRADIENTS: Final = (1, 2, 3, 2, 1, 2, 2, 2)
 _GET_RESINFO: Final = 0x0E
 _LANE_MASK_SHIFT: Final = 12
 _GET_LOD: Final = 0x60
@@ -104,9 +101,9 @@ def _sample(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords
     gradient_x: Value = NONE
     gradient_y: Value = NONE
     if traits & forms.HAS_GRADIENTS:
-        gradient_x = address.group(_GRADIENTS[dim], traits & forms.HALF_GRADIENTS != 0)
-        gradient_y = address.group(_GRADIENTS[dim], traits & forms.HALF_GRADIENTS != 0)
-    coordinates = address.group(_COORDINATES[dim], halves)
+        gradient_x = address.group(forms.GRADIENTS[dim], traits & forms.HALF_GRADIENTS != 0)
+        gradient_y = address.group(forms.GRADIENTS[dim], traits & forms.HALF_GRADIENTS != 0)
+    coordinates = address.group(forms.COORDINATES[dim], halves)
     lod = address.next(halves) if traits & forms.HAS_LOD else ZERO if traits & forms.LEVEL_ZERO else NONE
     clamp = address.next(halves) if traits & forms.HAS_CLAMP else NONE
     words = read_sgprs(wave, 4 * f.MIMG_SSAMP.of(word), 4)
@@ -132,7 +129,7 @@ def _access(wave: Wave, inst: Inst, traits: i64, form: i64, image: Value, dwords
     b, word = wave.b, inst.word
     halves, first = f.MIMG_A16.of(word) != 0, f.MIMG_VDATA.of(word)
     address = _Address(wave, inst, False, False)
-    coordinates = address.group(_COORDINATES[f.MIMG_DIM.of(word)], halves)
+    coordinates = address.group(forms.COORDINATES[f.MIMG_DIM.of(word)], halves)
     values = [image, NONE, coordinates, address.next(halves) if traits & forms.HAS_LOD else ZERO, wave.active()]
     if f.MIMG_GLC.of(word) and wave.program.stores:
         form |= p.COHERENT

@@ -13,7 +13,7 @@ from shaderlift.frontends.rdna2.resources.planner import MAX_CONSTANTS
 from shaderlift.frontends.rdna2.resources.sources import Choice, Finder, visible
 from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Value
+from shaderlift.ir.function import TRAITS, Value, zeros
 from shaderlift.ir.liveness import Liveness
 from shaderlift.ir.ops import ONE
 
@@ -31,9 +31,10 @@ class Selection:
         self._plain: dict[int, list[Choice]] = {}  # The same by descriptor, where the lanes make no difference.
         self._conditions: Conditions | None = None
         self.directions: dict[int, list[Value]] = {}  # By sample.
-        self.hoisted: Final = vec[i64]([0] * self.fn.size)  # Whether a value's operands are no longer needed.
+        self.hoisted: Final = zeros(self.fn.size)  # Whether a value's operands are no longer needed.
         self.writes = False
         self._room: i64 = MAX_CONSTANTS // 2
+        self.has_images = False
         self.writes_images = False
         self.writes_tables = False
         self.table_accesses: Final[list[Value]] = []
@@ -78,6 +79,7 @@ class Selection:
 
     def _visit_image(self, v: Value, kind: i64) -> None:
         fn = self.fn
+        self.has_images = True
         indexed = False
         for choice in self._trace(v, fn.arg(v, p.IMAGE), sources.IMAGE):
             indexed |= choice.source.table is not None

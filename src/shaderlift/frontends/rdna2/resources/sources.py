@@ -5,13 +5,16 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from shaderlift.errors import TranslationError
 from shaderlift.frontends.rdna2.resources.indexing import Table, find_table
+from shaderlift.frontends.rdna2.resources.planner import Planner
 from shaderlift.frontends.rdna2.resources.tracing import DYNAMIC, Tracer
 from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Function, Value
-from shaderlift.ir.ops import NONE
+from shaderlift.ir.ops import NONE, TRUE
 from shaderlift.ir.resources import Resource
+from shaderlift.ir.rewrite import Rewriter
 
 MAX_CHOICES: Final = 16
 
@@ -46,6 +49,34 @@ def visible(fn: Function, v: Value, at: Value) -> bool:
     """Whether the op `at` could use `v`."""
     scope = fn.scope(v)
     return fn.is_const(v) or (v < at and (scope == NONE or at < fn.arm_end(scope)))
+
+
+def fixed_bits(b: Builder, planner: Planner, source: Source, index: i64, mask: i64) -> i64:
+    """Bits of a descriptor's dword that the module is made for."""
+    word: i64 = source.words[index]
+    if word < 0:
+        raise TranslationError("needs a descriptor that `user_data` and `memory` do not give", b.origin)
+    planner.check(source.numbers[index], mask, word)
+    return word & mask
+
+
+def condition_of(copier: Rewriter, planner: Planner, descriptor: Value, choices: list[Choice], index: i64) -> Value:
+    """In the copy: whether a descriptor is this one of its choices, given that it is no earlier one."""
+    b, old = copier.b, copier.old
+    condition: Value = TRUE
+    if index == len(choices) - 1:
+        return condition
+    choice = choices[index]
+    if not choice.compared:
+        for select, position in choice.path:
+            truth = copier.new(old.arg(select, 0))
+            condition = b.and_(condition, truth if position == 1 else b.not_(truth))
+        return condition
+    numbers = choice.source.numbers
+    for word in range(min(len(numbers), 5)):
+        if any(later.source.numbers[word : word + 1] != [numbers[word]] for later in choices[index + 1 :]):
+            condition = b.and_(condition, b.ieq(copier.operand(descriptor, word), planner.read(b, numbers[word])))
+    return condition
 
 
 @final

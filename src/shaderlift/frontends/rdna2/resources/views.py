@@ -14,7 +14,7 @@ from shaderlift.frontends.rdna2.resources.conversions import ONE_BITS
 from shaderlift.frontends.rdna2.resources.descriptors import ImageDescriptor, view_can_show
 from shaderlift.frontends.rdna2.resources.indexing import Table
 from shaderlift.frontends.rdna2.resources.planner import Planner
-from shaderlift.frontends.rdna2.resources.sources import Source
+from shaderlift.frontends.rdna2.resources.sources import Source, fixed_bits
 from shaderlift.ir import resources
 from shaderlift.ir.builder import Builder
 from shaderlift.ir.function import Value
@@ -123,12 +123,7 @@ class Views:
         return resource
 
     def fixed(self, source: Source, index: i64, mask: i64) -> i64:
-        """Bits of a descriptor that the module is made for."""
-        word: i64 = source.words[index]
-        if word < 0:
-            raise TranslationError("needs a descriptor that `user_data` and `memory` do not give", self.b.origin)
-        self.planner.check(source.numbers[index], mask, word)
-        return word & mask
+        return fixed_bits(self.b, self.planner, source, index, mask)
 
     def _entries(self, table: Table, most: i64) -> list[bytes]:
         entries: list[bytes] = []

@@ -10,7 +10,7 @@ from shaderlift.frontends.rdna2.resources.conditions import next_arm
 from shaderlift.frontends.rdna2.resources.selection import Selection
 from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Value
+from shaderlift.ir.function import TRAITS, Value, zeros
 from shaderlift.ir.rewrite import edge_index, edge_target
 from shaderlift.passes.masks.logic import ALWAYS, NEVER, Truth
 
@@ -45,7 +45,7 @@ class _Flow:
 
     def run(self) -> None:
         fn, logic, selection = self.fn, self.logic, self.selection
-        self.depends = vec[i64]([0] * fn.size)
+        self.depends = zeros(fn.size)
         self.settled = True
         arm: Value = ops.NONE
         loops: i64 = 0

@@ -119,9 +119,7 @@ class Mesh:
 
     def _enter(self, primitives: Value) -> None:
         b, guest, wave, assembly, lane = self.b, self.guest, self.wave, self.assembly, self.lane
-        wave.lds_bytes = max(
-            (guest.register("SPI_SHADER_PGM_RSRC2_GS") >> 19 & 0xFF) * waves.LDS_GRANULE, guest.job.shared
-        )
+        waves.give_lds(wave, guest.register("SPI_SHADER_PGM_RSRC2_GS") >> 19 & 0xFF)
         vertices, instances = (
             b.imul(primitives, b.const(assembly.vertices)),
             b.imul(primitives, b.const(self.instances)),

@@ -69,9 +69,7 @@ class Patches:
         b, guest = self.b, self.guest
         wave = waves.new_wave(program, guest, "HS", waves.MERGED_USER_DATA, False)
         waves.begin_workgroup(wave, self.per_group * max(self.inputs, self.outputs))
-        wave.lds_bytes = max(
-            (guest.register("SPI_SHADER_PGM_RSRC2_HS") >> 18 & 0x1FF) * waves.LDS_GRANULE, guest.job.shared
-        )
+        waves.give_lds(wave, guest.register("SPI_SHADER_PGM_RSRC2_HS") >> 18 & 0x1FF)
         group, lane = b.builtin(ports.WORKGROUP_ID, 0), b.builtin(ports.LOCAL_INDEX)
         instance, first = self._locate(group)
         patches = self.assembly.share(first, self.per_group)

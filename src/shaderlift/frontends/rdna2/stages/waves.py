@@ -13,7 +13,7 @@ from shaderlift.ir.function import Value
 from shaderlift.ir.ops import TRUE
 
 MERGED_USER_DATA: Final = 8  # The first user SGPR of a merged stage.
-LDS_GRANULE: Final = 512  # Bytes, in RSRC2.
+_LDS_GRANULE: Final = 512
 
 # VGT_SHADER_STAGES_EN.
 TESSELLATION: Final = 0x4
@@ -47,6 +47,11 @@ def new_wave(program: Program, guest: Guest, stage: str, first_user: i64, solo: 
 def begin_workgroup(wave: Wave, lanes: i64) -> None:
     """Make the host's workgroup the whole waves that hold so many lanes."""
     wave.shader.workgroup = [int((lanes + wave.size - 1) & -wave.size), 1, 1]
+
+
+def give_lds(wave: Wave, granules: i64) -> None:
+    """As much as RSRC2 asks for, or the job if that is more."""
+    wave.lds_bytes = max(granules * _LDS_GRANULE, wave.job.shared)
 
 
 def merged_wave_info(wave: Wave, first_half: Value, second_half: Value) -> Value:
