@@ -266,7 +266,7 @@ class Variables:
 
     def addressed_block(self, memory: Resource, scalar: i64) -> i64:
         """The type of a device address of integers."""
-        key = memory.index << 4 | scalar
+        key = memory.index << 8 | scalar
         if key not in self._views:
             m = self.module
             m.require(spv.CapabilityPhysicalStorageBufferAddresses)
