@@ -6,7 +6,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.resources import LOCAL, SHARED, TABLE, UNIFORM
 from shaderlift.ir.shader import Shader
@@ -21,7 +21,7 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
     fn = shader.main
     live = liveness(shader, fn)
     finished = _finished_early(fn, live.uses, shader.routines)
-    before = vec[i64]([0] * (fn.size + 1))  # How many accesses come before each value.
+    before = zeros(fn.size + 1)  # How many accesses come before each value.
     for v in live.accesses:
         if _reaches_buffers(shader, fn, v) and not (
             finished[v] and fn.op(v) == ops.LOAD and not fn.detail(v) & ops.VOLATILE
@@ -60,7 +60,7 @@ def _finished_early(fn: Function, uses: vec[i64], routines: list[Function]) -> v
 
     Such a load is over before any thread passes the barrier, so no later store can reach it.
     """
-    needed = vec[i64]([0] * fn.size)  # By the straight run of code that needs it.
+    needed = zeros(fn.size)  # By the straight run of code that needs it.
     run: i64 = 1
     for v in range(fn.size - 1, ops.ONE, -1):
         op = fn.op(v)

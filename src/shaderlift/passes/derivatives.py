@@ -10,7 +10,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import NONE
 from shaderlift.ir.rewrite import Rewriter
@@ -53,7 +53,7 @@ def _differentiated(shader: Shader, fn: Function, v: Value) -> list[Value]:
 
 def _parting_branches(fn: Function, uses: vec[i64]) -> vec[i64]:
     """For each arm, the outermost if or switch around it on which lanes may disagree, or NONE."""
-    varies, parting = vec[i64]([0] * fn.size), vec[i64]([0] * fn.size)
+    varies, parting = zeros(fn.size), zeros(fn.size)
     for v in range(fn.size):
         op = fn.op(v)
         if not uses[v] or op <= ops.PARAM:

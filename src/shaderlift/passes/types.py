@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.liveness import functions, liveness
 from shaderlift.ir.ops import F32, U32
 from shaderlift.ir.resources import FLOAT
@@ -53,8 +53,8 @@ def infer_types(shader: Shader, job: Job) -> None:
 
 
 def _type_webs(shader: Shader, fn: Function, uses: vec[i64], untyped: vec[i64]) -> None:
-    leaders = vec[i64]([0] * fn.size)  # Union-find over the untyped values; 0 for the others.
-    votes = vec[i64]([0] * fn.size)
+    leaders = zeros(fn.size)  # Union-find over the untyped values; 0 for the others.
+    votes = zeros(fn.size)
     earliest = fn.size
     for v in untyped:
         leaders[v] = v

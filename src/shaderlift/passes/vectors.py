@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value
+from shaderlift.ir.function import TRAITS, Function, Value, zeros
 from shaderlift.ir.liveness import functions, liveness
 from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, TABLE, UNIFORM, Resource
 from shaderlift.ir.rewrite import Rewriter
@@ -133,7 +133,7 @@ class _Merger(Rewriter):
     def __init__(self, shader: Shader, old: Function, runs: list[_Run]) -> None:
         super().__init__(shader, old)
         self.runs: Final = runs
-        self.places: Final = vec[i64]([0] * old.size)  # A run's number from 1 where it is done, and -1 for the rest.
+        self.places: Final = zeros(old.size)  # A run's number from 1 where it is done, and -1 for the rest.
         for number in range(len(runs)):
             members = [runs[number].accesses[distance] for distance in runs[number].members()]
             for v in members:

@@ -11,7 +11,7 @@ from shaderlift.backends.spirv.stages import StageWriter
 from shaderlift.backends.spirv.values import FOREVER, ID_MASK, RECIPES, STRUCT
 from shaderlift.backends.spirv.variables import Variables
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.ops import BOOL, NONE, U32, VOID
 from shaderlift.ir.rewrite import edge_index, edge_target
 
@@ -138,7 +138,7 @@ class FunctionWriter(StageWriter):
             phi = fn.arg(owner, position)
             if self.live.uses[phi]:
                 if not len(self.incoming):
-                    self.incoming = vec[i64]([0] * fn.operand_count)
+                    self.incoming = zeros(fn.operand_count)
                 self.incoming[fn.first(phi) + edge] = self.value(fn.arg(phi, edge), fn.type(phi)) | self.block << 32
 
     def _leave(self, marker: Value, target: i64) -> None:

@@ -12,7 +12,7 @@ from shaderlift.backends.spirv.values import ID_MASK, ValueWriter, unlowered
 from shaderlift.backends.spirv.variables import Variables, storage_of
 from shaderlift.ir import ops
 from shaderlift.ir import resources as res
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.ops import F32, U32
 from shaderlift.ir.resources import Resource
 
@@ -25,7 +25,7 @@ class MemoryWriter(ValueWriter):
     def __init__(self, module: Module, variables: Variables, fn: Function) -> None:
         super().__init__(module, variables, fn)
         # A cache in which a new key evicts the old: the key, its id and where that ends, and a count of loads.
-        self.rows = vec[i64]([0] * (_ROW_SLOTS * 3))
+        self.rows = zeros(_ROW_SLOTS * 3)
         for v in self.live.accesses:
             if fn.op(v) == ops.LOAD_UNIFORM:
                 self.rows[_slot(fn.imm(v), fn.arg(v, 1)) + 2] += 1

@@ -7,6 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, u32
 
 from shaderlift.backends.spirv import grammar as spv
+from shaderlift.ir.function import zeros
 from shaderlift.ir.ops import BOOL, F32, F64, U32, VOID
 
 # Scalar types beyond the IR's.
@@ -98,7 +99,7 @@ class Module:
         self.interface: Final[list[int]] = []  # Input and output variables.
         self.other_variables: Final[list[int]] = []
         self._vectors: Final = vec[i64]([0] * _VECTORS)
-        self._pointers: Final = vec[i64]([0] * (_VECTORS * _STORAGE_CLASSES))
+        self._pointers: Final = zeros(_VECTORS * _STORAGE_CLASSES)
         self._small: Final = vec[i64]([0] * 64)
         self._constants: dict[int, int] = {}
         self._declared: dict[tuple[int, ...], int] = {}

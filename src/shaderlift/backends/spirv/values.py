@@ -10,7 +10,7 @@ from shaderlift.backends.spirv.module import F16, GLSL_SET, S32, Module, pair, p
 from shaderlift.backends.spirv.tables.instructions import INSTRUCTIONS
 from shaderlift.backends.spirv.variables import Variables
 from shaderlift.ir import ops
-from shaderlift.ir.function import Function, Value
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import F32, F64, U32
 from shaderlift.ir.tables.ops import ROWS
@@ -49,7 +49,7 @@ class ValueWriter:
         self.arm_end: Value = FOREVER
         # For each value: its id unless as F32, and its id as F32, both with the last position at which they may be used
         # in the upper half; and the composite that holds it, as id | component << 32 | size << 48 | type << 52.
-        self.ids: Final = vec[i64]([0] * (fn.size * 3))
+        self.ids: Final = zeros(fn.size * 3)
 
     def define(self, v: Value, kind: i64, new: i64) -> None:
         self.ids[v * 3 + (1 if kind == F32 else 0)] = new | self.arm_end << 32

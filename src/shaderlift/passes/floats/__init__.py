@@ -22,14 +22,16 @@ _MOST_INLINED: Final = 32  # Directed roundings, each of which is some 300 ops f
 def lower_floats(shader: Shader, job: Job) -> None:
     survey = Survey()
     called = functions(shader)
-    uneven_ops = [survey.add(shader, fn) for fn in called]
+    for fn in called:
+        survey.add(shader, fn)
     plan = _plan(shader, job, survey)
     explicit_flush = (survey.flushing > 0 and not plan.flushes) or survey.double_modes & ops.FLUSH != 0
     about_denormals = explicit_flush or plan.emulated & (32 | 64) != 0
     rounds = survey.directed > 0 or survey.rounds_halves
     always = about_denormals or rounds or plan.emulated != 0 or (survey.fused and not plan.fused)
     for at in range(len(called)):
-        fn, uneven = called[at], vec[i64]() if plan.keeps or plan.split else uneven_ops[at]
+        fn = called[at]
+        uneven = vec[i64]() if plan.keeps or plan.split else survey.uneven(shader, fn, at)
         if plan.emulated & 32 and plan.fused:
             StretchLowering(shader, fn, plan, Grains(fn, True), uneven).run()
         elif always or len(uneven):

@@ -10,6 +10,7 @@ from shaderlift.ir.function import Function, Value
 from shaderlift.ir.rewrite import Rewriter, edge_index, edge_target
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats import soft
+from shaderlift.passes.floats.repeats import live_phis
 from shaderlift.passes.floats.terms import DOUBLE, SIGN, Real, Wide, Word
 
 
@@ -72,7 +73,7 @@ class DoubleLowering(Rewriter):
         if edge < 0:
             return 0
         sent: i64 = 0
-        for phi in self._live_phis(edge_target(old, marker)):
+        for phi in live_phis(old, self.live, edge_target(old, marker)):
             incoming = self.incoming(phi, edge)
             for v in [b.f64_word(incoming, 0), b.f64_word(incoming, 1)] if old.type(phi) == ops.F64 else [incoming]:
                 b.set(self._word_carrier(sent), v)
@@ -82,7 +83,7 @@ class DoubleLowering(Rewriter):
     def receive(self, owner: Value) -> i64:
         old, b = self.old, self.b
         received: i64 = 0
-        for phi in self._live_phis(owner):
+        for phi in live_phis(old, self.live, owner):
             v = b.get(self._word_carrier(received))
             if old.type(phi) == ops.F64:
                 received += 1
@@ -90,10 +91,6 @@ class DoubleLowering(Rewriter):
             self.copies[phi] = v if b.reachable else b.zero(old.type(phi))
             received += 1
         return received
-
-    def _live_phis(self, owner: Value) -> list[Value]:
-        phis = [self.old.arg(owner, position) for position in range(self.old.count(owner))]
-        return [phi for phi in phis if self.live.live(phi)]
 
     def _word_carrier(self, index: i64) -> i64:
         if index == len(self.carriers):

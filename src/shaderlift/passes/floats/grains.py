@@ -2,7 +2,6 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
@@ -24,26 +23,29 @@ class Grains:
 
     def __init__(self, fn: Function, needed: bool) -> None:
         self.fn: Final = fn
-        self.grains: Final = vec[i64]([UNKNOWN] * fn.size)
+        self._above_unknown: Final = zeros(fn.size)
         self.flushed: Final = zeros(fn.size)
         if not needed:
             return
         for v in range(fn.size):
             if fn.is_const(v):
-                self.grains[v] = _constant_grain(fn, v)
+                self._above_unknown[v] = _constant_grain(fn, v) - UNKNOWN
         for v in range(fn.size):
             op = fn.op(v)
             if op == ops.SELECT or op == ops.EXTRACT or ops.FADD <= op <= ops.FFMA_HALF:
-                self.grains[v] = max(UNKNOWN, min(self._grain(v), ZERO_GRAIN))
+                self._above_unknown[v] = max(0, min(self._grain(v), ZERO_GRAIN) - UNKNOWN)
                 self.flushed[v] = 1 if self._is_flushed(v) else 0
+
+    def of(self, v: Value) -> i64:
+        return self._above_unknown[v] + UNKNOWN
 
     def is_normal(self, v: Value, form: Format) -> bool:
         """Whether a value is known not to be denormal."""
-        return self.flushed[v] != 0 or self.grains[v] >= form.lowest
+        return self.flushed[v] != 0 or self.of(v) >= form.lowest
 
     def is_coarse(self, v: Value, form: Format) -> bool:
         """Whether an op gives no denormal, even before any flush."""
-        return self.grains[v] >= form.lowest
+        return self.of(v) >= form.lowest
 
     def operands_are_normal(self, v: Value, form: Format) -> bool:
         for position in range(self.fn.count(v)):
@@ -61,12 +63,12 @@ class Grains:
         return TRAITS[op] & ops.HAS_MODE != 0 and fn.detail(v) & ops.FLUSH != 0
 
     def _grain(self, v: Value) -> i64:
-        fn, grains = self.fn, self.grains
+        fn = self.fn
         op = fn.op(v)
         if op == ops.EXTRACT:
             return _HALF_GRAIN if fn.op(fn.arg(v, 0)) == ops.UNPACK_HALF else UNKNOWN
         if op == ops.SELECT:
-            return min(grains[fn.arg(v, 1)], grains[fn.arg(v, 2)])
+            return min(self.of(fn.arg(v, 1)), self.of(fn.arg(v, 2)))
         if op == ops.U2F or op == ops.S2F or ops.FLOOR <= op <= ops.ROUND:
             return 0
         if op >= ops.ROUND_HALF:
@@ -83,19 +85,19 @@ class Grains:
             return first + self._known(fn.arg(v, 1), form)
         if op == ops.FFMA:
             product = first + self._known(fn.arg(v, 1), form)
-            return max(min(product, grains[fn.arg(v, 2)]), self.beside(fn.arg(v, 2), 2 * form.fraction_bits + 3))
+            return max(min(product, self.of(fn.arg(v, 2))), self._beside(fn.arg(v, 2), 2 * form.fraction_bits + 3))
         if op == ops.FADD or op == ops.FSUB:
             bits = form.fraction_bits + 2
-            near = max(self.beside(fn.arg(v, 0), bits), self.beside(fn.arg(v, 1), bits))
-            return max(min(first, grains[fn.arg(v, 1)]), near)
-        return min(first, grains[fn.arg(v, 1)]) if op == ops.FMIN or op == ops.FMAX else UNKNOWN
+            near = max(self._beside(fn.arg(v, 0), bits), self._beside(fn.arg(v, 1), bits))
+            return max(min(first, self.of(fn.arg(v, 1))), near)
+        return min(first, self.of(fn.arg(v, 1))) if op == ops.FMIN or op == ops.FMAX else UNKNOWN
 
     def _known(self, v: Value, form: Format) -> i64:
-        return max(self.grains[v], form.lowest - form.fraction_bits)
+        return max(self.of(v), form.lowest - form.fraction_bits)
 
-    def beside(self, term: Value, bits: i64) -> i64:
+    def _beside(self, term: Value, bits: i64) -> i64:
         """The grain of a sum with a constant: the other term is either small beside it, or has few bits below it."""
-        grain = self.grains[term]
+        grain = self.of(term)
         return grain - bits if self.fn.is_const(term) and grain != ZERO_GRAIN else UNKNOWN
 
 

@@ -107,7 +107,7 @@ class Sizes:
 
     def _bounds(self, v: Value, depth: i64) -> Bounds:
         v = self._without_sign(v)
-        grain, bits = self.grains.grains[v], self.fn.bits(v)
+        grain, bits = self.grains.of(v), self.fn.bits(v)
         if bits >= 0 and grain != UNKNOWN and grain != ZERO_GRAIN:
             return (bits >> _FRACTION_BITS & 0xFF) - SINGLE.bias, grain
         bounds = _best(self._known.get(v, (UNKNOWN, UNKNOWN)), (_LOWEST if self.grains.flushed[v] else UNKNOWN, grain))
@@ -138,7 +138,7 @@ class Sizes:
         if op != ops.FMUL:
             addend = fn.arg(v, fn.count(v) - 1)
             size, grain = _sum((size, grain), self._bounds(addend, depth), self._is_never_zero(addend))
-        return _best((size, grain), (UNKNOWN, self.grains.grains[v]))
+        return _best((size, grain), (UNKNOWN, self.grains.of(v)))
 
     def _is_root(self, v: Value) -> bool:
         """Whether it is `x * rsqrt(x)` with denormals flushed, which is NaN or an ordinary number."""

@@ -15,7 +15,7 @@ from shaderlift.ir.function import ALL_BITS, TRAITS, Function, Value
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats.grains import Grains
 from shaderlift.passes.floats.modes import ModeLowering, Plan
-from shaderlift.passes.floats.repeats import Repeats, closes, opens
+from shaderlift.passes.floats.repeats import Repeats, closes, live_phis, opens
 from shaderlift.passes.floats.sizes import FACTOR, TERM, Sizes
 from shaderlift.passes.floats.terms import SIGN, SINGLE
 
@@ -110,15 +110,11 @@ class StretchLowering(ModeLowering):
         self.stretch.append(v)
         results = [v]
         if opens(old.op(v)):
-            results = self._live_phis(old.imm(v))
+            results = live_phis(old, self.live, old.imm(v))
         else:
             self.inputs.update([x for x in self.repeats.operands(v) if x not in self.results and not old.is_const(x)])
         for result in results:
             self.results[result] = self.repeats.last_uses[result]
-
-    def _live_phis(self, owner: Value) -> list[Value]:
-        phis = [self.old.arg(owner, position) for position in range(self.old.count(owner))]
-        return [phi for phi in phis if self.live.uses[phi]]
 
     def _speculate(self, v: Value) -> Value:
         """What stands for an op of the stretch if the checks hold."""
@@ -150,7 +146,7 @@ class StretchLowering(ModeLowering):
     def _leave_if_failed(self, loop: Value) -> None:
         """On wrong values the loop might never end."""
         old, b = self.old, self.b
-        phis = self._live_phis(old.imm(loop))
+        phis = live_phis(old, self.live, old.imm(loop))
         b.begin_if(self._failed())
         for index in range(len(phis)):
             b.set(self._carrier(index, old.type(phis[index])), b.zero(old.type(phis[index])))

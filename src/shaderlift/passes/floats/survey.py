@@ -45,9 +45,10 @@ class Survey:
         self.fused = False
         self.packs_halves = False
         self.has_doubles = False
+        self._uneven: Final[list[vec[i64]]] = []
+        self._notes: Final[list[vec[i64]]] = []
 
-    def add(self, shader: Shader, fn: Function) -> vec[i64]:
-        """Gives the ops on singles that hosts treat unevenly, where one may have a denormal operand."""
+    def add(self, shader: Shader, fn: Function) -> None:
         live = liveness(shader, fn)
         uses = live.uses
         self.has_doubles = self.has_doubles or live.has_doubles
@@ -86,7 +87,12 @@ class Survey:
                     if not _operands_are_normal(fn, v, notes):
                         notes[v] = uses[v]
                         uneven = append(uneven, v)
-        return _that_matter(shader, fn, uneven, notes) if len(uneven) else uneven
+        self._uneven.append(uneven)
+        self._notes.append(notes)
+
+    def uneven(self, shader: Shader, fn: Function, number: i64) -> vec[i64]:
+        """The ops on singles that hosts treat unevenly, where a denormal operand may show. `number` counts `add`s."""
+        return _that_matter(shader, fn, self._uneven[number], self._notes[number])
 
 
 def _count_uses(fn: Function, v: Value, notes: vec[i64]) -> None:
