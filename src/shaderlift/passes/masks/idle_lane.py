@@ -11,7 +11,7 @@ from shaderlift.ir import ops
 from shaderlift.ir.function import Value, zeros
 from shaderlift.ir.ops import BOOL, NONE, TRUE
 from shaderlift.passes.masks.facts import BY_QUADS, KEPT, OPEN, Facts
-from shaderlift.passes.masks.logic import ALWAYS, NEVER, WALKED, Truth
+from shaderlift.passes.masks.logic import ALWAYS, NEVER, VARYING, WALKED, Truth
 
 NEW: Final[i64] = -1  # A value that is no copy, or a boolean that has no function yet.
 
@@ -82,7 +82,7 @@ class IdleLane:
         is_walked = self.values.has(v)
         if not is_walked and self.fn.op(v) == ops.NOT:
             return self.logic.not_(self.truth(self.fn.arg(v, 0)))
-        truth = self.logic.atom(WALKED if is_walked else i64(0))
+        truth = self.logic.atom(WALKED if is_walked else VARYING)
         self.values.put(v, truth)
         return truth
 
@@ -101,7 +101,7 @@ class IdleLane:
                 return NEW
             chooser = self.truth(fn.arg(v, 0))
             if chooser > ALWAYS:
-                self.is_vague = True
+                self.is_vague |= self.logic.flags(chooser) & VARYING != 0  # It depends on what came before the walk.
                 return NEW
             v = fn.arg(v, 2 - chooser)
             self.logic.spend(1)
