@@ -126,7 +126,7 @@ class _Lowering(Rewriter):
             return before
         guess = b.temporary(ZERO if on_image else b.load(memory, place, element))
         b.begin_loop()
-        self._leave_if_helper()
+        _leave_if_helper(b)
         before = b.get(guess)
         after = combined(b, kind, before, operand, NONE)
         if on_image:
@@ -139,11 +139,6 @@ class _Lowering(Rewriter):
         b.break_if(b.ieq(found, before))
         b.end_loop()
         return b.take(guess)
-
-    def _leave_if_helper(self) -> None:
-        # A helper's atomics do nothing and give any value, so its loop might never end.
-        if self.shader.stage == "ps":
-            self.b.break_if(self.b.is_helper())
 
     def _atomic64(self, v: Value, memory: Resource) -> Value:
         b = self.b
@@ -158,7 +153,7 @@ class _Lowering(Rewriter):
             self._under_lock(v, memory, low, high)
         else:
             b.begin_loop()
-            self._leave_if_helper()
+            _leave_if_helper(b)
             before_low, before_high = b.get(low), b.get(high)
             after_low, after_high = self._combined64(v, before_low, before_high)
             found = b.atomic64(
@@ -222,6 +217,12 @@ class _Lowering(Rewriter):
         return b.select(replaces, x, low), b.select(replaces, y, high)
 
 
+def _leave_if_helper(b: Builder) -> None:
+    """A helper's atomics do nothing and give any value, so its loop might never end."""
+    if b.shader.stage == "ps":
+        b.break_if(b.is_helper())
+
+
 def _store_natively(b: Builder, memory: Resource, element: Value, word: Value, bits: Value, mask: Value) -> bool:
     """If the mask is plainly that of an aligned byte or of an aligned pair."""
     fn = b.fn
@@ -244,8 +245,7 @@ def _replace_bits(b: Builder, memory: Resource, element: Value, word: Value, bit
     guess = b.temporary(b.load(memory, word, element))
     kept, placed = b.inot(mask), b.iand(bits, mask)
     b.begin_loop()
-    if b.shader.stage == "ps":
-        b.break_if(b.is_helper())
+    _leave_if_helper(b)
     before = b.get(guess)
     found = b.atomic(ops.ATOMIC_COMPARE_EXCHANGE, memory, word, b.ior(b.iand(before, kept), placed), before, element)
     b.set(guess, found)
