@@ -1,6 +1,7 @@
 """A case's CUDA source, compiled and timed through CuPy. It needs an NVIDIA GPU."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -58,13 +59,12 @@ class Kernel:
         memory = self.heap.get().tobytes()
         return {name: memory[view.offset : view.offset + view.length] for name, view in self.case.read.items()}
 
-    def seconds(self, groups: tuple[int, int, int], runs: int) -> float:
-        cuda, times = self.cupy.cuda, []
-        for _ in range(runs):
-            start, end = cuda.Event(), cuda.Event()
-            start.record()
+    def seconds(self, groups: tuple[int, int, int], runs: int) -> list[float]:
+        cuda = self.cupy.cuda
+        events = [cuda.Event() for _ in range(runs + 1)]
+        events[0].record()
+        for event in events[1:]:
             self.launch(groups)
-            end.record()
-            end.synchronize()
-            times.append(cuda.get_elapsed_time(start, end) * 1e-3)
-        return min(times)
+            event.record()
+        events[-1].synchronize()
+        return [cuda.get_elapsed_time(start, end) * 1e-3 for start, end in pairwise(events)]

@@ -1,7 +1,8 @@
 """Device time of the larger programs, by timestamp queries, beside their source compiled by glslang or NVRTC.
 
 Both must first give the case's expected result. Then a draw gets a larger target and more instances, and a dispatch
-is repeated along axes that it does not use, until the source takes a millisecond. A time is the best of several runs.
+is repeated along axes that it does not use, or else run several times in a row, until the source takes a millisecond.
+A time is the best of several rounds.
 """
 
 import argparse
@@ -23,11 +24,15 @@ from shaderlift.runner.running import execute, prepare
 from shaderlift.runner.vulkan.device import VulkanDevice
 from shaderlift.runner.work import Dispatch, Pass
 
-RUNS = 5
+ROUNDS = 5
 LEAST_SECONDS = 1e-3
 LEAST_CODE_BYTES = 2000
 _MOST_GROUPS = 0xFFFF
 _MOST_ZOOM = 64
+
+
+class WrongError(Exception):
+    """Our own result is not the expected one."""
 
 
 def is_large(folder: Path) -> bool:
@@ -39,28 +44,39 @@ def is_large(folder: Path) -> bool:
 
 
 def scaled(work: Pass, times: int) -> Pass:
-    """About so many times the work; `times` is a power of 4."""
+    """About so many times the work, in `timed_runs` runs; `times` is a power of 4."""
     if isinstance(work, Dispatch):
         x, y, z = work.groups
-        along_y = max(1, times // (_MOST_GROUPS + 1))
-        if z != 1 or (y != 1 and along_y > 1):
-            raise UnusableError("it uses the axes that it would be repeated along")
-        return replace(work, groups=(x, y * along_y, min(times, _MOST_GROUPS)))
+        if z != 1:
+            raise UnusableError("it uses the axis that it would be repeated along")
+        more = max(1, times // (_MOST_GROUPS + 1))
+        along_y, runs = (more, 1) if y == 1 else (y, more)
+        return replace(work, groups=(x, along_y, min(times, _MOST_GROUPS)), timed_runs=runs)
     zoom = min(round(times**0.5), _MOST_ZOOM)
     size = work.size[0] * zoom, work.size[1] * zoom
     targets = [each and replace(each, image=replace(each.image, size=(*size, 1))) for each in work.targets]
     # Without a depth test, every instance is shaded.
-    return replace(work, size=size, targets=targets, depth=None, instances=work.instances * times // zoom**2)
+    instances = work.instances * times // zoom**2
+    return replace(work, size=size, targets=targets, depth=None, instances=instances, timed_runs=1)
+
+
+def best_round(runs: list[float]) -> float:
+    length = len(runs) // ROUNDS
+    return min(sum(runs[first : first + length]) for first in range(0, len(runs), length))
 
 
 def seconds(device: VulkanDevice, work: Pass) -> float:
-    return min(device.run([replace(work, timed_runs=RUNS)], []).timings[0].runs)
+    return best_round(device.run([replace(work, timed_runs=ROUNDS * work.timed_runs)], []).timings[0].runs)
+
+
+def cuda_seconds(kernel: Kernel, work: Dispatch) -> float:
+    return best_round(kernel.seconds(work.groups, ROUNDS * work.timed_runs))
 
 
 def peer_timer(folder: Path, case: Case, work: Pass, device: VulkanDevice) -> Callable[[int], float]:
     if (folder / "source.cu").exists():
         kernel = Kernel(folder, case)
-        results, timer = kernel.results(), lambda times: kernel.seconds(scaled(work, times).groups, RUNS)
+        results, timer = kernel.results(), lambda times: cuda_seconds(kernel, scaled(work, times))
     else:
         peer = with_modules(work, [from_source(folder, case, module) for module in work.modules], device)
         results, timer = execute(case, [peer], device), lambda times: seconds(device, scaled(peer, times))
@@ -74,7 +90,7 @@ def measure(folder: Path, device: VulkanDevice, overrides: dict[str, object]) ->
     work = prepare(case, device)[0]
     timer = peer_timer(folder, case, work, device)
     if wrong := differences(folder, execute(case, [work], device)):
-        raise RunError(f"OUR RESULT IS WRONG: {wrong[0]}")
+        raise WrongError(wrong[0])
     if case.draw and device.adapter.is_software:
         raise UnusableError("lavapipe's timestamps miss most of a large draw")
     times = 1
@@ -94,11 +110,15 @@ def main() -> None:
     device = VulkanDevice()
     print(device.adapter.name, json.dumps(device.stated_fields() | device.probed_fields() | overrides))
     ratios: dict[str, dict[str, float]] = {"glslang": {}, "CUDA": {}}
+    wrong = []
     folders = sorted(case.parent for folder in arguments.folders for case in folder.rglob("case.json"))
     for folder in filter(is_large, folders):
         name = f"{folder.parent.name}/{folder.name}"
         try:
             ours, theirs = measure(folder, device, overrides)
+        except WrongError as error:
+            wrong.append(f"{name} IS WRONG: {error}")
+            continue
         except (RunError, TranslationError, UnusableError) as error:
             print(f"{name:40} left out: {error}", flush=True)
             continue
@@ -110,6 +130,8 @@ def main() -> None:
             print(
                 f"against {peer}: {len(found)} programs, geometric mean {mean:.2f}, worst {found[worst]:.2f} ({worst})"
             )
+    if wrong:
+        raise SystemExit("\n".join(wrong))
 
 
 if __name__ == "__main__":
