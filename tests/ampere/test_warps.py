@@ -145,6 +145,14 @@ RENDEZVOUS = {
         + "sub.u32 x, x, 1; setp.ne.u32 yes, x, 0; @yes bra again; mov.u32 r, s;",
         ONCE * (SCRATCH >> 32) & WORD,
     ),
+    "after a loop of its own": (
+        in_branches(
+            "and.b32 x, c, 3; spin: st.volatile.shared.u32 [cells], x; sub.s32 x, x, 1; setp.ge.s32 yes, x, 0;"
+            f"@yes bra spin; {SEND_ODD}{SHUFFLE.format('v', 1, -1)}",
+            SEND_EVEN + SHUFFLE.format("v", 2, -1),
+        ),
+        ONCE,
+    ),
     "votes": (
         in_branches(*[f"setp.gt.u32 yes, a, {limit}; vote.sync.ballot.b32 r, yes, -1" for limit in (9, 0x8000)]),
         (np.where(ODD, FIRST > 9, FIRST > 0x8000).astype(np.int64) << LANES).sum(1)[:, None],

@@ -106,7 +106,7 @@ class Instruction:
         """Goes to one of the instructions that can run, by its number."""
         form = self.reached[place]
         assert form is not None
-        self.load(self.start + place * INSTRUCTION_BYTES)
+        self._read(self.start + place * INSTRUCTION_BYTES)
         self.form = form
         return form
 
@@ -114,6 +114,9 @@ class Instruction:
         """Reads the bits alone, and leaves `form` as it was."""
         if offset < self.start or offset + INSTRUCTION_BYTES > len(self.code):
             raise TranslationError("the code ends before the program does", self.offset)
+        self._read(offset)
+
+    def _read(self, offset: i64) -> None:
         self.offset = offset
         self.low = read_i64_le(self.code, offset)
         self.high = read_i64_le(self.code, offset + 8)

@@ -49,6 +49,7 @@ class Flow:
         count = min(max(len(program.code) - program.start, 0) // INSTRUCTION_BYTES, 16 * MAX_INSTRUCTIONS)
         i.reached = [None] * count
         self.marks: Final = zeros(count + 1)
+        self.blocks: Final = zeros(count + 1)  # For the routine that is being built, the block at each place, plus 1.
         self.program: Final = program
         self.tables: JumpTables | None = None
         # For a BRX or a call through a pointer: each value of its register, and the place that it leads to.
@@ -130,7 +131,7 @@ class Flow:
         if operation == operations.RET:
             return RETURNS | conditional
         if operation == operations.BSSY:
-            return ANNOUNCES | max(i.target(F.MERGE_TARGET) // INSTRUCTION_BYTES, 0) << TARGET_SHIFT
+            return ANNOUNCES | max((i.target(F.MERGE_TARGET) - i.start) // INSTRUCTION_BYTES, 0) << TARGET_SHIFT
         if operation == operations.BSYNC or operation == operations.WARPSYNC:
             return STARTS_BLOCK | MEETING
         return GOES_ON

@@ -57,7 +57,6 @@ class Routine:
         self.graph: Final = Graph()
         self.callees: Final[list[int]] = []
         self.length: i64 = 0
-        self._numbers: Final[dict[int, int]] = {}
         self._returns = vec[i64]()
         self._return_sites = vec[i64]()  # Of the calls that are jumps.
         if kind == RENDEZVOUS:
@@ -68,6 +67,8 @@ class Routine:
         self._link_returns()
         if self.graph.size() > 1:
             self._announce_meetings()
+        for start in self.starts:
+            flow.blocks[start] = 0
         flow.charge(self.length, entry)
 
     def _add(self, start: i64, end: i64, action: i64) -> i64:
@@ -78,16 +79,16 @@ class Routine:
 
     def _block(self, start: i64) -> i64:
         """The block that an edge to this place leads to."""
-        known = self._numbers.get(start)
-        if known is not None:
-            return known
+        known = self.flow.blocks[start]
+        if known:
+            return known - 1
         if self.kind == RENDEZVOUS and start in self.flow.rendezvous[self.entry]:
             block = self._add(start, start, LEAVES)
         elif self.kind == RENDEZVOUS and self.flow.operation(start) == operations.WARPSYNC:
             block = self._add(start, start, WAITS)
         else:
             block = self._run(start)
-        self._numbers[start] = block
+        self.flow.blocks[start] = block + 1
         return block
 
     def _run(self, start: i64) -> i64:
@@ -177,7 +178,7 @@ class Routine:
         if not len(self._return_sites) or not len(self._returns):
             return
         leave = self._add(self.entry, self.entry, GOES_ON)
-        cases = {int(site) * INSTRUCTION_BYTES: self._numbers[site] for site in self._return_sites}
+        cases = {int(site) * INSTRUCTION_BYTES: int(self._block(site)) for site in self._return_sites}
         for block in self._returns:
             self.flow.charge(len(cases), self.entry)
             self.actions[block] = SWITCHES
@@ -197,13 +198,13 @@ class Routine:
 
     def _announce_meetings(self) -> None:
         """A BSSY names the instruction after its BSYNC."""
-        marks, numbers = self.flow.marks, self._numbers
+        marks, blocks = self.flow.marks, self.flow.blocks
         for block in range(self.graph.size()):
             for place in range(self.starts[block], self.ends[block]):
                 if marks[place] & ANNOUNCES:
                     meeting = (marks[place] >> TARGET_SHIFT) - 1
-                    if meeting in numbers and marks[meeting] & MEETING:
-                        self.graph.meet_at(numbers[meeting], block)
+                    if 0 <= meeting < len(blocks) and blocks[meeting] and marks[meeting] & MEETING:
+                        self.graph.meet_at(blocks[meeting] - 1, block)
 
 
 def survey_subroutines(flow: Flow) -> None:
