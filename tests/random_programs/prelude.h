@@ -66,6 +66,8 @@ INLINE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 INLINE u32 reversed(u32 x) { return __builtin_bitreverse32(x); }
+// LLVM 22 turns a product that is rounded to a half into x * y + 0, which loses the sign of a zero.
+INLINE f32 hidden(f32 x) { asm("" : "+v"(x)); return x; }
 #if WAVE == 64
 INLINE u32 lanes_with(u32 m, bool p) { return __builtin_amdgcn_ballot_w64(p) >> (THREAD & 32) & m; }
 #else
@@ -84,6 +86,7 @@ INLINE u32 pull(u32, u32 v, u32 lane) { return __builtin_amdgcn_ds_bpermute(4 * 
 extern u32 THREAD, GROUP;
 void barrier();
 const u32* meet(u32 m, u32 v);
+INLINE f32 hidden(f32 x) { return x; }
 INLINE u32 reversed(u32 x) {
   u32 found = 0;
   for (u32 bit = 0; bit < 32; bit++) found |= (x >> bit & 1) << (31 - bit);
@@ -103,11 +106,12 @@ INLINE u64 bits(f64 x) { return __builtin_bit_cast(u64, x); }
 INLINE u32 ones(u32 x) { return __builtin_popcount(x); }
 INLINE u32 leading(u32 x) { return x ? __builtin_clz(x) : 32; }
 INLINE u32 trailing(u32 x) { return __builtin_ffs(x); }
-INLINE u16 narrowed(_Float16 x) { return __builtin_bit_cast(u16, x); }
+INLINE u16 half_bits(_Float16 x) { return __builtin_bit_cast(u16, x); }
+INLINE u16 narrowed(f32 x) { return half_bits(hidden(x)); }
 INLINE _Float16 half(u16 h) { return __builtin_bit_cast(_Float16, h); }
 INLINE f32 widened(u16 h) { return half(h); }
-INLINE u16 half_sum(u16 x, u16 y) { return narrowed(half(x) + half(y)); }
-INLINE u16 half_product(u16 x, u16 y) { return narrowed(half(x) * half(y)); }
+INLINE u16 half_sum(u16 x, u16 y) { return half_bits(half(x) + half(y)); }
+INLINE u16 half_product(u16 x, u16 y) { return half_bits(half(x) * half(y)); }
 INLINE u32 atomic_replace(u32* p, u32 old, u32 v) {
   __atomic_compare_exchange_n(p, &old, v, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return old;
