@@ -45,6 +45,13 @@ def test_a_table_after_bare_code(body):
     assert run_job(with_table(body), ROWS, 1, SPARE)[0][:, 0].tolist() == list(LOADS[body])
 
 
+def test_a_subroutines_address_in_memory_is_no_table():
+    body = """s_getpc_b64 s[20:21]; here:; s_add_u32 s20, s20, callee - here; s_addc_u32 s21, s21, 0
+        v_mov_b32 v8, s21; ds_write_b32 v1, v8; s_swappc_b64 s[30:31], s[20:21]; OUT 0, v1; s_endpgm
+        callee:; s_setpc_b64 s[30:31]"""
+    assert run_job(kernel(body, 1, 8, shared=64), ROWS, 1)[:, 0].tolist() == INDEX.tolist()
+
+
 def test_a_table_needs_no_address_map():
     resources = translate(with_table(next(iter(LOADS)))).reflection.resources
     assert "address_map" not in [each.slot for each in resources]

@@ -50,7 +50,7 @@ def lift(code: bytes, job: Job) -> Shader:
     )
     simplify_masks(shader, placeholders, guest.solo and len(program.blocks) > 1)
     resolve(shader, guest)
-    if guest.reads_own_address:
+    if guest.address_reads:
         _serve_own_address(shader, guest, program)
     return shader
 
@@ -59,7 +59,7 @@ def _serve_own_address(shader: Shader, guest: Guest, program: Program) -> None:
     from shaderlift.frontends.rdna2.resources.embedded import embed_data
 
     if guest.program_register.format("LO") not in guest.job.regs and program.code.memory is None:
-        embed_data(shader, program)
+        embed_data(shader, program, guest.address_reads)
     elif not program.has_calls or liveness(shader, shader.main).traits & ops.ON_GLOBAL:
         shader.note("the code reads its own address: any data beside it must be in the memory that the host maps")
 

@@ -9,6 +9,8 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.errors import TranslationError
+from shaderlift.frontends.rdna2.decoder import Inst
+from shaderlift.frontends.rdna2.operands import LITERAL
 from shaderlift.frontends.rdna2.program import Program
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.state import CODE_HIGH, CODE_LOW
@@ -30,18 +32,26 @@ _EITHER: Final[i64] = 3
 
 _MOST_ROUNDS: Final = 16
 _MOST_OBJECTS: Final = 64
-_MOST_TERMS: Final = 32
-_FURTHEST_DATA: Final = 1 << 24
 _MOST_BYTES: Final = 1 << 20
 _LARGEST_BIAS: Final = 4096  # How far before its table a compiler may put the base that it indexes from.
 _NEEDS_ADDRESS: Final = "; give the program's address in `regs`, and its memory to the host"
 _MISSING: Final = "reads data that lies outside the code given" + _NEEDS_ADDRESS
 
 
-def embed_data(shader: Shader, program: Program) -> None:
+def embed_data(shader: Shader, program: Program, address_reads: list[int]) -> None:
     """After `resolve`, which leaves the placeholder and makes every access through it a global one."""
     if liveness(shader, shader.main).traits & ops.PLACEHOLDER:
-        _Embedder(shader, program).run()
+        _Embedder(shader, program, _named_offsets(program, address_reads)).run()
+
+
+def _named_offsets(program: Program, address_reads: list[int]) -> set[int]:
+    """What is reached as compilers do it, by adding a literal straight after `s_getpc_b64`."""
+    inst = Inst(program.code)
+    named: set[int] = set()
+    for offset in set(address_reads):
+        if inst.decode(offset + 4) and inst.opcode.name == "s_add_u32" and LITERAL in (inst.src0, inst.src1):
+            named.add(offset + 4 + (inst.literal ^ 0x80000000) - 0x80000000)
+    return named
 
 
 def _possibilities(fn: Function, uses: vec[i64]) -> vec[i64]:
@@ -93,18 +103,22 @@ def _extent(program: Program, offset: int) -> tuple[int, int]:
 
 @final
 class _Embedder(Rewriter):
-    def __init__(self, shader: Shader, program: Program) -> None:
+    def __init__(self, shader: Shader, program: Program, named: set[int]) -> None:
         super().__init__(shader, shader.main)
         self.program: Final = program
         self.possible: Final = _possibilities(self.old, self.live.uses)
         self.escapes: Final = self._is_stored()  # Then any load may give it back.
         self.span: Final = _extent(program, program.code.entry)
         old, uses = self.old, self.live.uses
-        self.offsets: Final = {int(old.bits(v) - CODE_LOW) for v in range(old.size) if uses[v] and old.is_const(v)}
-        beyond = [at for at in self.offsets if not self.span[0] <= at < self.span[1]]
+        offsets = {int(old.bits(v) - CODE_LOW) for v in range(old.size) if uses[v] and old.is_const(v)}
+        callees = {target for block in program.blocks for target in block.targets}
+        self.objects: Final = [at for at in offsets - callees if self._is_near(at)]
         self.names_variables: Final = any(
-            start - _LARGEST_BIAS <= at <= end for start, end in program.code.variables for at in beyond
+            start - _LARGEST_BIAS <= at <= end and not self.span[0] <= at < self.span[1]
+            for start, end in program.code.variables
+            for at in offsets
         )
+        self.names_missing_data: Final = any(not self._is_near(at) for at in named)
         self.start: i64 = 0  # Of the table, as an offset in the code.
         self._table: Resource | None = None
 
@@ -131,9 +145,12 @@ class _Embedder(Rewriter):
             raise TranslationError("reaches variables beside the code" + _NEEDS_ADDRESS, b.origin)
         if old.op(v) != ops.GLOBAL_LOAD:
             return self.copy(v)
+        if self.names_missing_data or (possible == _CODE and not self.objects):
+            raise TranslationError(_MISSING, b.origin)
         if possible == _CODE:
-            self._check_base(old.arg(v, 0))
             return self._load(v)
+        if not self.objects:  # Only the addresses of subroutines were stored or merged.
+            return self.copy(v)
         result = b.temporary(ZERO)
         b.begin_if(b.ieq(self.operand(v, 1), b.const(CODE_HIGH)))
         if b.reachable:
@@ -142,15 +159,6 @@ class _Embedder(Rewriter):
         b.set(result, self.copy(v))
         b.end_if()
         return b.take(result)
-
-    def _check_base(self, low: Value) -> None:
-        """Refuses a sum whose constant part is the address of something that the code given lacks."""
-        old, terms = self.old, [low]
-        for term in terms:
-            if old.op(term) == ops.IADD and len(terms) < _MOST_TERMS:
-                terms += [old.arg(term, 0), old.arg(term, 1)]
-            elif abs(old.bits(term) - CODE_LOW) < _FURTHEST_DATA and not self._is_near(old.bits(term) - CODE_LOW):
-                raise TranslationError(_MISSING, self.b.origin)
 
     def _is_near(self, offset: int) -> bool:
         return self.span[0] - _LARGEST_BIAS <= offset < self.span[1]
@@ -165,10 +173,9 @@ class _Embedder(Rewriter):
         """Around every constant that is an address beside the code, and then a word of 0 for what is out of range."""
         if self._table is not None:
             return self._table
-        near = [at for at in self.offsets if self._is_near(at)]
-        if not near:
-            raise TranslationError(_MISSING, self.b.origin)
-        extents = [_extent(self.program, at) for at in near] if len(near) <= _MOST_OBJECTS else [self.span]
+        extents = (
+            [_extent(self.program, at) for at in self.objects] if len(self.objects) <= _MOST_OBJECTS else [self.span]
+        )
         start, end = min([start for start, _ in extents]) & -4, max([end for _, end in extents])
         if end - start > _MOST_BYTES:
             raise too_large("bytes of data beside the code", _MOST_BYTES, self.b.origin)

@@ -38,7 +38,7 @@ class Guest:
         self.window_space = False
         self.solo = False  # The stage runs as waves of one lane.
         self.scalar_cache_emptied = False  # After that, a scalar load may see what the shader itself stored.
-        self.reads_own_address = False
+        self.address_reads: Final[list[int]] = []  # Where `s_getpc_b64` is.
 
     def register(self, name: str, default: i64 = 0) -> i64:
         """A register that the module depends on."""

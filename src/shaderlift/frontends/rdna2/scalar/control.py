@@ -94,7 +94,7 @@ def code_address(wave: Wave, offset: i64, leads_to_data: bool = False) -> tuple[
 
 
 def get_pc(wave: Wave, inst: Inst) -> None:
-    wave.guest.reads_own_address = True
+    wave.guest.address_reads.append(inst.offset)
     low, high = code_address(wave, inst.offset + 4, True)
     wave.set_pair(inst.dst, low, high)
 
