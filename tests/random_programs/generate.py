@@ -144,9 +144,12 @@ def program(seed, size=30):
     return _Generator(random.Random(seed)).program(size)
 
 
-def kernel_around(statements):
-    """The source of a program with just these statements, for a failure that has been made small."""
-    return Node("function", _KERNEL, (Node("statement", statements), Node("statement", ""))).source()
+def kernel_around(statements, last=""):
+    """The source of a program with just these statements, for a failure that has been made small.
+
+    `last` follows the last barrier, so it may return.
+    """
+    return Node("function", _KERNEL, (Node("statement", statements), Node("statement", last))).source()
 
 
 class _Generator:

@@ -31,3 +31,19 @@ def test_a_counter_that_starts_at_minus_one_makes_all_its_trips(before):
     """clang counts this loop from `(e & 3) - 1`, which Mesa 26.2 unrolls once too few if it may."""
     source = kernel_around(before + "for (i0 = e & 3; i0 < 4; i0++) if (d & 2) e += 28;")
     assert problem(source, 3, "rdna2", expected(source, 3)) is None
+
+
+def test_the_address_map_is_read_after_a_loop_that_some_lanes_skip():
+    """Lavapipe 26.2 crashes on this unless the map is also read before the loop."""
+    first = """
+        m4 = lanes_with(0xffffffffu, a & 1);
+        if (m4 >> (THREAD & 31) & 1)
+          for (m2 = m4, i2 = 0; m2 = lanes_with(m2, i2 < 3 && THREAD < 50), m2 >> (THREAD & 31) & 1; i2++)
+            a += shuffled(m2, a, *cursor);
+    """
+    last = """
+        if (a & 1) { results[6] = b ^ own[e & 7]; return; }
+        for (i4 = a & 3; i4 < 4; i4++) c += atomic_add(results + 4, a);
+    """
+    source = kernel_around(first, last)
+    assert problem(source, 106, "rdna2", expected(source, 106)) is None

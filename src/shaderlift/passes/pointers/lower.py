@@ -81,6 +81,11 @@ class _Rewrite(Rewriter):
         self.accesses.rewriter = None  # Leaves no cycle to collect.
         return new
 
+    def begin(self) -> None:
+        mapped = self.accesses.memory.map
+        if mapped is not None:
+            mapped.range_count(self.b)
+
     def rewrite(self, v: Value) -> Value:
         if ops.GLOBAL_LOAD <= self.old.op(v) <= ops.GLOBAL_ATOMIC64:
             return self.accesses.access(v)
