@@ -36,6 +36,11 @@ def test_a_uniform_register_that_one_lane_writes_is_read_by_all():
     assert (low_words(row) == FIRST[:, 5:6]).all()
 
 
+def test_r2ur_says_which_threads_differ_from_the_first():
+    (row,), _ = run_code(program(["LOP3.LUT R2, R4, 0x1, RZ, 0xc0, !PT; R2UR P0, URZ, R2; @P0 MOV R0, 0x1"]), 1)
+    assert (low_words(row) == (FIRST ^ FIRST[:, :1]) & 1).all()
+
+
 def test_a_warp_barrier_that_compiles_to_a_nop_still_orders_shared_memory():
     swap = """mov.u32 u, cells; mad.lo.u32 v, t, 4, u; st.volatile.shared.u32 [v], a; bar.warp.sync -1;
         xor.b32 w, t, 31; mad.lo.u32 v, w, 4, u; ld.volatile.shared.u32 r, [v];"""

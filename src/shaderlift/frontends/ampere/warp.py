@@ -137,10 +137,17 @@ def lift_match(t: Thread, i: Instruction) -> None:
 
 
 def lift_r2ur(t: Thread, i: Instruction) -> None:
-    """Where the code never looks across its warp, it cannot tell a thread's own value from the first thread's."""
-    v = t.reg(i.get(F.RA))
-    if program_does(i, CROSSES_LANES) and i.get(F.GUARD) == PT:
-        v = t.b.read_first(v)
+    """Where the code never looks across its warp, it cannot tell a thread's own value from the first thread's.
+
+    The predicate says in which threads the two differ.
+    """
+    v = own = t.reg(i.get(F.RA))
+    if i.get(F.PU) != PT:
+        t.branch_on_guard()
+        v = t.b.read_first(own)
+        t.set_pred(i.get(F.PU), t.b.ine(v, own))
+    elif program_does(i, CROSSES_LANES) and i.get(F.GUARD) == PT:
+        v = t.b.read_first(own)
     t.set_uniform(i.get(F.URD), v)
     _share_uniform(t, i, False)
 

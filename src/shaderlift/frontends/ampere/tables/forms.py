@@ -447,7 +447,7 @@ ROWS: Final[dict[int, tuple[Row, ...]]] = {
         ("LDGSTS", "6u", "LDGSTS.E$copy [$d+<URC %U>$copytarget], [$address.64$copysource]<PP ,_%P~7><WIDE_REGISTER_ALT=1><DESCRIPTOR=0>"),
     ),
     0x1AF: (("LDGDEPBAR", "4", "LDGDEPBAR"),),
-    0x1C2: (("R2UR", "1", "R2UR <URD %U>, $ra<PU=7><ANY_LANE=0>"),),
+    0x1C2: (("R2UR", "1", "R2UR $flag<URD %U>, $ra<ANY_LANE=0>"),),
     0x1C3: (("S2R", "4", "S2UR <URD %U>, <SYSTEM_REGISTER %S>"),),
     0x1C4: (("REDUX", "1", "REDUX<REDUX_OPERATION:/.OR/.XOR/.SUM/.MIN/.MAX><SIGNED:.S32> <URD %U>, $ra"),),
 }
