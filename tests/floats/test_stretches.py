@@ -143,6 +143,23 @@ def test_on_the_device(seed):
     assert_same(kernel.run(rows), kernel.interpret(rows))
 
 
+@pytest.mark.parametrize("host", [FLUSHING, SPLIT], ids=["flushing", "split"])
+@pytest.mark.parametrize("scale", [1.0, 2.0**-20, 2.0**-60])
+def test_what_passes_the_checks_meets_no_denormal(scale, host):
+    """Products that cancel to their last bit, from factors of every size."""
+    fields = range(30, 128)
+    factors = [field << 23 | 1 for field in fields]
+    rows = [factors, factors, [Mode(32, 0).multiply(x, x) ^ 1 << 31 for x in factors]]
+    kernel = Kernel((len(fields), 1, 1))
+    b = kernel.b
+    residual = b.ffma(*(kernel.load(row) for row in range(3)), ops.KEEP)
+    kernel.store(0, b.ffma(residual, b.number(scale), ops.ZERO, ops.KEEP))
+    want = kernel.finish().interpret(rows)
+    assert any(0 < bits < 1 << 23 for bits in want[0])
+    lower_for_model(kernel, host)
+    assert kernel.interpret(rows) == want
+
+
 def test_the_exact_fma_of_a_split_host():
     rows = [list(column) for column in zip(*samples(32, 100), strict=True)]
     kernel = Kernel((len(rows[0]), 1, 1))
