@@ -82,6 +82,36 @@ def test_halves_and_unaligned_addresses(memory):
         assert got == want + np.frombuffer(data[:8], np.uint32).tolist()
 
 
+# Each leaves v1 in v7, plus the pointer in v10 if there is one, in a way that hides its low bits.
+HIDDEN_OFFSETS = {
+    "loaded": "v_add_nc_u32 v7, v10, v1",
+    "chosen": "v_add_nc_u32 v7, v10, v1; v_cmp_eq_u32 vcc_lo, 0, v1; v_cndmask_b32 v7, v7, v10, vcc_lo",
+    "branched": "v_mov_b32 v7, v10; s_cmp_eq_u32 s8, 99; s_cbranch_scc1 over; v_add_nc_u32 v7, v10, v1; over:",
+    "looped": """v_mov_b32 v7, v10; s_mov_b32 s20, 2; again:; LOAD; v_add_nc_u32 v7, v10, v1
+        s_sub_u32 s20, s20, 1; s_cmp_eq_u32 s20, 0; s_cbranch_scc0 again; OUT 0, v20; s_endpgm""",
+    "spilled": "v_add_nc_u32 v7, v10, v1; scratch_store_dword off, v7, off; scratch_load_dword v7, off, off",
+}
+
+
+@pytest.mark.parametrize("how", HIDDEN_OFFSETS)
+@pytest.mark.parametrize(
+    ("start", "load"),
+    [
+        ("v_mov_b32 v10, s4; v_mov_b32 v8, s5", "global_load_dword v20, v[7:8], off"),
+        ("v_mov_b32 v10, 0; s_mov_b32 s6, 64; s_mov_b32 s7, 0x31016fac", "buffer_load_dword v20, v7, s[4:7], 0 offen"),
+        (
+            "v_mov_b32 v10, 0; global_load_dwordx4 v[12:15], v10, s[4:5]; ds_write_b128 v10, v[12:15]",
+            "ds_read_b32 v20, v7",
+        ),
+    ],
+)
+def test_an_address_whose_low_bits_are_unknown_may_be_unaligned(start, load, how):
+    body = f"{start}; {HIDDEN_OFFSETS[how]}; LOAD; OUT 0, v20".replace("LOAD", load)
+    job = kernel(body, 1, 8, shared=16, local_memory=4)
+    found, _ = run_job(job, np.arange(8)[:, None], 1, bytes(range(64)), on="reference")
+    assert found[:, 0].tolist() == [0x03020100 + 0x01010101 * offset for offset in range(8)]
+
+
 def test_outside_lds_a_read_gives_zero_and_a_write_does_nothing():
     body = """v_lshlrev_b32 v7, 2, v0; ds_write_b32 v7, v1; ds_add_u32 v7, v1 offset:64; s_barrier
         ds_read_b32 v20, v7; OUT 0, v20"""

@@ -100,7 +100,9 @@ class Wave:
         self.lds_history: i64 = 0  # See `memory/lockstep.py`.
         self.lds_writer: i64 = -1
         self.lds_address: Value = NONE
-        self.moving_pointers: Final[list[tuple[i64, Value, i64]]] = []  # See `memory/alignment.py`.
+        self.moving_pointers: Final[list[tuple[i64, Value, i64, i64]]] = []  # See `memory/alignment.py`.
+        self.moving_pointers_seen: Final[set[int]] = set()
+        self.terms_left: i64 = 0
         self.call_depth: i64 = 0
 
         self._scalars: Final = RegisterFile(b, 128)

@@ -46,7 +46,8 @@ class Place:
         return word_index(self.b, self._address())
 
     def _is_aligned(self, size: i64) -> bool:
-        return size == 1 or (not self.offset & size - 1 and is_aligned(self.wave, self.low, size))
+        pointers: i64 = 1 if self.memory is None else 0
+        return not self.offset & size - 1 and is_aligned(self.wave, self.low, size, pointers)
 
     def _shift(self) -> Value:
         return self.b.shl(self.b.masked(self._address(), 3), self.b.const(3))

@@ -39,9 +39,10 @@ def lift_buffer(wave: Wave, inst: Inst) -> None:
     ]
     if not traits & (p.FORMATTED | p.BYTE | forms.UPDATES):
         size: i64 = 2 if traits & p.SHORT else 4
-        # The scalar offset stands for the pointer that the vector offset is added to.
-        odd = (f.MUBUF_OFFSET.of(word) | max(b.fn.bits(operands[p.SCALAR_OFFSET]), 0)) & size - 1
-        form |= p.UNALIGNED if odd or not is_aligned(wave, operands[p.VECTOR_OFFSET], size) else 0
+        aligned = is_aligned(wave, operands[p.VECTOR_OFFSET], size) and is_aligned(
+            wave, operands[p.SCALAR_OFFSET], size
+        )
+        form |= p.UNALIGNED if f.MUBUF_OFFSET.of(word) & size - 1 or not aligned else 0
     data = f.MUBUF_VDATA.of(word)
     for index in range(inst.opcode.data):
         operands.append(wave.vgpr(data + index))

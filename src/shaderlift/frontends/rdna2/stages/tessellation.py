@@ -58,7 +58,7 @@ class Patches:
         return b.udiv(number, groups), b.imul(b.urem(number, groups), b.const(self.per_group))
 
     def _block(self, group: Value) -> Value:
-        return self.b.imul(group, self.guest.draw("patch_ring_stride", _LARGEST_BLOCK))
+        return self.b.imul(group, self.b.masked(self.guest.draw("patch_ring_stride", _LARGEST_BLOCK), ~3))
 
     def _declare(self) -> None:
         shader = self.guest.shader
