@@ -56,6 +56,20 @@ def test_recursion_with_return_addresses_on_a_stack():
     assert by_index(body, 8, local_memory=64) == [0, 1, 1, 2, 3, 5, 8, 13]
 
 
+def test_addresses_are_followed_through_one_lane_into_several_stack_slots():
+    body = f"""s_mov_b32 s32, 0; s_call_b64 s[30:31], outer; OUT 0, s8; s_endpgm
+        twice:; s_add_u32 s8, s8, s8; s_setpc_b64 s[30:31]
+        square:; s_mul_i32 s8, s8, s8; s_setpc_b64 s[30:31]
+        outer:; s_mov_b32 s33, s32; s_addk_i32 s32, 16; {RELATIVE.format("twice - here")}
+        v_writelane_b32 v10, s30, 0; scratch_store_dword off, v10, s33
+        v_writelane_b32 v10, s20, 0; scratch_store_dword off, v10, s33 offset:4
+        s_add_u32 s20, s20, square - twice; v_writelane_b32 v10, s20, 0; scratch_store_dword off, v10, s33 offset:8
+        s_add_i32 s22, s33, 4; scratch_load_dword v10, off, s22; v_readlane_b32 s20, v10, 0
+        s_swappc_b64 s[30:31], s[20:21]
+        scratch_load_dword v11, off, s32 offset:-16; v_readlane_b32 s30, v11, 0; s_setpc_b64 s[30:31]"""
+    assert by_index(body, local_memory=16) == [0, 2, 4, 6, 8, 10]
+
+
 def test_a_subroutine_may_end_the_program():
     body = """s_call_b64 s[30:31], check; OUT 0, 7; s_endpgm
         check:; s_bitcmp1_b32 s8, 0; s_cbranch_scc1 back; s_endpgm; back:; s_setpc_b64 s[30:31]"""

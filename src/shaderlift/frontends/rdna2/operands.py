@@ -10,6 +10,7 @@ M0: Final = 124
 NULL: Final = 125
 EXEC: Final = 126
 EXEC_HI: Final = 127
+NO_ADDRESS: Final = 0x7F  # As the base of a global or scratch access.
 ZERO: Final = 128  # Up to 192, the integers 0 to 64.
 MINUS_ONE: Final = 193  # Up to 208, -1 to -16.
 LAST_INTEGER: Final = 208

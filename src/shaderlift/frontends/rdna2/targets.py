@@ -1,7 +1,7 @@
 """Finds where `s_setpc` and `s_swappc` go, by following code addresses through the scalar registers.
 
 Only low words are followed. A bounded index makes a value with one case for each number that it may be, and so do
-the table entries and addresses that come from it.
+the table entries and addresses that come from it. Spills are followed into lanes, and from there onto the stack.
 """
 
 from typing import Final, final
@@ -12,8 +12,8 @@ from shaderlift.frontends.rdna2 import fields as f
 from shaderlift.frontends.rdna2 import opcodes
 from shaderlift.frontends.rdna2 import program as ends
 from shaderlift.frontends.rdna2.code import MISSING
-from shaderlift.frontends.rdna2.decoder import Inst
-from shaderlift.frontends.rdna2.operands import LAST_INTEGER, LITERAL, MINUS_ONE, NULL, VGPR, ZERO
+from shaderlift.frontends.rdna2.decoder import SDWA, Inst
+from shaderlift.frontends.rdna2.operands import LAST_INTEGER, LITERAL, MINUS_ONE, NO_ADDRESS, NULL, VGPR, ZERO
 from shaderlift.frontends.rdna2.program import Block, Program
 from shaderlift.frontends.rdna2.survey import constant_lane
 from shaderlift.limits import MAX_INSTRUCTIONS, too_large
@@ -21,6 +21,8 @@ from shaderlift.limits import MAX_INSTRUCTIONS, too_large
 _NUMBER: Final = 0
 _ADDRESS: Final = 1  # Its cases are offsets in the code.
 _LINK: Final = 2  # Where the running subroutine returns.
+_STACK: Final = 3  # Its case is a distance from the stack pointer, as the subroutine found it or aligned it.
+_STACK_POINTER: Final = 32
 _SECOND_HALF: Final = 6  # The SGPR that a merged stage starts with its address in.
 _MOST_CASES: Final = 1024
 _MOST_STEPS: Final = 20 * MAX_INSTRUCTIONS
@@ -28,7 +30,7 @@ _ARITHMETIC: Final = ("s_add_u32", "s_add_i32", "s_sub_u32", "s_sub_i32", "s_mul
 
 # A kind, the instruction that made the index (or -1) with its register, and the cases.
 Known = tuple[int, int, int, tuple[int, ...]]
-State = dict[int, Known]  # By SGPR, or for a spilled one by VGPR << 8 | lane.
+State = dict[int, Known]  # By SGPR, or for a spilled one by its VGPR or stack slot << 8 | lane.
 
 
 def _number(value: int) -> Known:
@@ -63,6 +65,8 @@ def _compute(name: str, x: int, y: int) -> int:
 
 
 def _combine(name: str, x: Known | None, y: Known | None) -> Known | None:
+    if x is not None and x[0] == _STACK and _constant(y) >= 0 and name.startswith(("s_add", "s_sub")):
+        return (_STACK, x[1], 0, (_signed(_compute(name, x[3][0], _constant(y))),))
     if x is None or y is None or x[0] + y[0] > _ADDRESS:
         return None
     if x[0] == _ADDRESS and not name.startswith(("s_add", "s_sub")):
@@ -99,6 +103,7 @@ class TargetFinder:
         self._steps = 0
         self._states: dict[int, State] = {}
         self._work: Final[list[int]] = []
+        self._lanes: Final[set[int]] = set()  # Those to which something known was ever spilled.
         self._blocks: Final[list[Block]] = []  # Those that end in s_setpc or s_swappc.
 
     def find(self) -> list[int]:
@@ -151,7 +156,7 @@ class TargetFinder:
                 self._resolve(block, state.get(inst.src0))
             if block.kind == ends.CALL:
                 for target in block.targets:
-                    self._flow_to(target, {inst.dst: (_LINK, -1, 0, (0,))})
+                    self._flow_to(target, {_STACK_POINTER: (_STACK, -1, 0, (0,)), inst.dst: (_LINK, -1, 0, (0,))})
                 # A callee keeps what its caller goes on to use.
                 state.pop(inst.dst, None)
         for position, successor in enumerate(block.successors):
@@ -205,14 +210,51 @@ class TargetFinder:
             if opcode.dst > 0:
                 _assign(state, inst.dst, result)
         elif opcode.role == opcodes.WRITES_LANE:
-            slot = (VGPR + inst.dst) << 8 | constant_lane(inst, self.program.wave) & 0xFF
-            _assign(state, slot, _operand(state, inst, inst.src0))
+            spilled, lane = _operand(state, inst, inst.src0), constant_lane(inst, self.program.wave) & 0xFF
+            _assign(state, (VGPR + inst.dst) << 8 | lane, spilled)
+            if spilled is not None:
+                self._lanes.add(lane)
+        elif opcode.format == opcodes.MUBUF or opcode.format == opcodes.SCRATCH:
+            self._move_on_stack(state)
+        elif opcode.name == "v_mov_b32" and inst.src0 >= VGPR and inst.form < SDWA:
+            self._copy_lanes(state, VGPR + inst.dst, inst.src0)
         elif opcode.result == opcodes.SCALAR:
             lane = constant_lane(inst, self.program.wave) if opcode.role == opcodes.READS_LANE else i64(-1)
             _assign(state, inst.dst, state.get(inst.src0 << 8 | lane) if lane >= 0 else None)
         elif opcode.role == opcodes.MASK_RESULT and not opcode.name.startswith("v_cmpx"):
             for part in range(self.program.wave // 32):
                 state.pop(inst.sdst + part, None)
+
+    def _copy_lanes(self, state: State, target: int, source: int | None) -> None:
+        self._spend(len(self._lanes) >> 3)
+        for lane in self._lanes:
+            _assign(state, target << 8 | lane, None if source is None else state.get(source << 8 | lane))
+
+    def _move_on_stack(self, state: State) -> None:
+        inst = self.inst
+        word, slot = inst.word, self._stack_slot(state)
+        is_buffer = inst.opcode.format == opcodes.MUBUF
+        if inst.opcode.name.endswith("_store_dword") and slot is not None:
+            self._copy_lanes(state, slot, VGPR + (f.MUBUF_VDATA if is_buffer else f.FLAT_DATA).of(word))
+        elif inst.opcode.name.endswith("_load_dword"):
+            self._copy_lanes(state, VGPR + (f.MUBUF_VDATA if is_buffer else f.FLAT_VDST).of(word), slot)
+
+    def _stack_slot(self, state: State) -> int | None:
+        """A name for the place that the instruction reaches, if that is the same in all lanes and known."""
+        inst = self.inst
+        word = inst.word
+        if inst.opcode.format == opcodes.MUBUF:
+            if f.MUBUF_OFFEN.of(word) or f.MUBUF_IDXEN.of(word):
+                return None
+            base = _operand(state, inst, f.MUBUF_SOFFSET.of(word))
+            offset, scale = f.MUBUF_OFFSET.of(word), self.program.wave
+        else:
+            register = f.FLAT_SADDR.of(word)
+            base = _number(0) if register == NO_ADDRESS else state.get(register)
+            offset, scale = f.FLAT_OFFSET.signed(word), 1
+        if base is None or (base[0] != _STACK and _constant(base) < 0):
+            return None
+        return ((base[1] * 4 + base[0]) * 2 + 1) << 32 | (base[3][0] // int(scale) + int(offset)) & 0xFFFFFFFF
 
     def _scalar_result(self, state: State) -> Known | None:
         inst = self.inst
@@ -230,6 +272,8 @@ class TargetFinder:
             result = _combine(name, x, y)
             self._spend(0 if result is None else len(result[3]))
             return result
+        if name == "s_and_b32" and x is not None and x[0] == _STACK:
+            return (_STACK, inst.offset, 0, (0,))
         if name in ("s_min_u32", "s_and_b32"):
             limit = _constant(y) if _constant(y) >= 0 else _constant(x)
             return _index(inst.offset, inst.dst, limit)

@@ -1,7 +1,5 @@
 """Global, scratch and flat instructions."""
 
-from typing import Final
-
 from mypy_extensions import i64
 
 from shaderlift.frontends.rdna2 import fields as f
@@ -11,15 +9,13 @@ from shaderlift.frontends.rdna2.memory import access
 from shaderlift.frontends.rdna2.memory.lockstep import keep_in_step
 from shaderlift.frontends.rdna2.memory.places import Place, lds_place, scratch_place
 from shaderlift.frontends.rdna2.memory.shared import send_to_lds
-from shaderlift.frontends.rdna2.operands import NULL
+from shaderlift.frontends.rdna2.operands import NO_ADDRESS, NULL
 from shaderlift.frontends.rdna2.variants import ATOMIC, BY_LANE
 from shaderlift.frontends.rdna2.wave import PRIVATE_APERTURE, SHARED_APERTURE, Wave
 from shaderlift.ir import ops
 from shaderlift.ir.function import Value
 from shaderlift.ir.idioms import add64
 from shaderlift.ir.ops import FALSE, NONE, ZERO
-
-_NO_ADDRESS: Final = 0x7F
 
 
 def _transfer(wave: Wave, inst: Inst, place: Place, data: list[Value]) -> None:
@@ -44,7 +40,7 @@ def _global_place(wave: Wave, inst: Inst, low: Value, high: Value, offset: i64) 
 def _addressed(wave: Wave, inst: Inst) -> Place:
     b, word = wave.b, inst.word
     base, register, offset = f.FLAT_SADDR.of(word), f.FLAT_ADDR.of(word), f.FLAT_OFFSET.signed(word)
-    has_base = base != NULL and base != _NO_ADDRESS
+    has_base = base != NULL and base != NO_ADDRESS
     if inst.opcode.format == opcodes.SCRATCH:
         return scratch_place(
             wave, wave.sgpr(base) if has_base else wave.vgpr(register) if base == NULL else ZERO, offset
