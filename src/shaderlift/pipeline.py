@@ -16,6 +16,7 @@ from shaderlift.passes.fixed_function import apply_fixed_function
 from shaderlift.passes.floats import lower_floats
 from shaderlift.passes.invariants import hoist_uniforms
 from shaderlift.passes.memory import lower_memory
+from shaderlift.passes.phases import join_barriers
 from shaderlift.passes.pointers import resolve_pointers
 from shaderlift.passes.trace import trace_lane
 from shaderlift.passes.types import infer_types
@@ -29,6 +30,7 @@ _PASSES: Final[list[tuple[str, Callable[[Shader, Job], None]]]] = [
     ("fixed_function", apply_fixed_function),
     ("trace", trace_lane),
     ("derivatives", hoist_derivatives),
+    ("phases", join_barriers),
     ("memory", lower_memory),
     ("barriers", lighten_barriers),
     ("floats", lower_floats),

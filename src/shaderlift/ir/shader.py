@@ -23,6 +23,7 @@ class Shader:
 
         self.wave: i64 = 32  # Lanes in the guest's wave. Threads fill waves x first.
         self.needs_every_lane = False  # The result is wrong if a wave is part full.
+        self.barriers_count = ""  # `threads` or `waves`, if they may wait for one another at different barriers.
         self.workgroup: list[int] = [1, 1, 1]
         self.input_topology = ""  # gs: points lines lines_adjacency triangles triangles_adjacency.
         self.output_topology = ""  # gs and ms: points lines triangles.

@@ -58,6 +58,8 @@ def vote(b: Builder, mode: i64, p: Value) -> Value:
 
 
 def _workgroup_barrier(t: Thread) -> None:
+    if t.b.scope != ops.NONE:
+        t.shader.barriers_count = "threads" if t.program.ampere else "waves"
     t.b.barrier(ops.WAIT_WORKGROUP | ops.ORDER_SHARED | ops.ORDER_BUFFERS)
 
 
