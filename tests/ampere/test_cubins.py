@@ -1,9 +1,11 @@
+import re
 import struct
 
 import numpy as np
 import pytest
 
 import shaderlift
+from ampere.test_flow import FIBONACCI
 from support.nvidia import ptxas
 from support.running import dispatch
 
@@ -46,12 +48,47 @@ def test_a_cubin_says_what_it_is_and_holds_its_own_constants(chip, isa, stack_wo
         (TWO_KERNELS, 86, {"kernel": "idle"}, "`local`"),
         (TWO_KERNELS, 75, {}, "sm_75"),
         (TWO_KERNELS, 86, {"isa": "maxwell"}, "container of ampere"),
-        (".global .u32 g; .entry k() .reqntid 1 { st.global.u32 [g], 1; }", 53, {}, "relocations"),
+        (".extern .func free(.param .u64 p); .entry k() .reqntid 1 { call free, (0); }", 53, {}, "relocations"),
     ],
 )
 def test_a_cubin_that_cannot_be_translated_says_why(ptx, chip, fields, cause):
     with pytest.raises(shaderlift.TranslationError, match=cause):
         shaderlift.translate(ptxas(ptx, chip), shaderlift.Job(**fields))
+
+
+@pytest.mark.parametrize("level", [0, 3])
+@pytest.mark.parametrize(("chip", "isa"), [(53, "maxwell"), (86, "ampere")])
+def test_the_addresses_of_variables_come_from_bank_4(chip, isa, level):
+    source = """.global .u32 other = 1; .global .u32 table[3] = {5, 6, 7}; .global .u32 copy[2];
+        .entry k() .reqntid 2 { .reg .b32 t, v; .reg .b64 p, q; mov.u32 t, %tid.x; ld.global.u32 v, [table+8];
+            mov.u64 p, table; mov.u64 q, copy; mad.wide.u32 p, t, 4, p; mad.wide.u32 q, t, 4, q;
+            ld.global.u32 t, [p]; mul.lo.u32 v, v, t; st.global.u32 [q], v; }"""
+    code = ptxas(source, chip, level)
+    guest = shaderlift.translate(code).reflection.guest
+    variables, bank = {each["name"]: each for each in guest["variables"]}, bytearray(16)
+    assert (variables["copy"]["size"], variables["copy"]["initial"]) == (8, -1)
+    struct.pack_into("<Q", bank, variables["copy"]["pointer"], OUT)
+    struct.pack_into("<Q", bank, variables["table"]["pointer"], 2 * OUT)
+    table = bytes.fromhex(guest["initial_data"])[variables["table"]["initial"] :][:12]
+    results = dispatch({"isa": isa, "stage": "cs", "code": code}, {"c4": bank, OUT: 8, 2 * OUT: table})
+    assert results[OUT].tolist() == [35, 42]
+
+
+@pytest.mark.parametrize("chip", [53, 86])
+@pytest.mark.parametrize("stated", [0, 4096])
+def test_a_size_stated_for_the_stack_of_a_recursive_kernel_is_not_believed(chip, stated):
+    """ptxas 12.9 states the kernel's own frame where 12.2 says that it does not know."""
+    source = (
+        FIBONACCI
+        + """.entry k(.param .u64 out) .reqntid 1 { .reg .b32 r, n; .reg .b64 p; ld.param.u64 p, [out];
+        ld.global.u32 n, [p]; call (r), fibonacci, (n); st.global.u32 [p], r; }"""
+    )
+    code, changes = re.subn(
+        rb"(?s)(?<=\x04\x12\x08\0....)\xff{4}", lambda _: struct.pack("<I", stated), ptxas(source, chip)
+    )
+    assert changes
+    with pytest.raises(shaderlift.TranslationError, match="`local_memory`"):
+        shaderlift.translate(code)
 
 
 def test_a_cubin_cut_anywhere_before_its_section_table_ends_is_refused():

@@ -97,6 +97,11 @@ class Elf:
             raise TranslationError(f"the ELF section {section.name!r} is cut short", len(self.data))
         return self.data[section.offset : section.offset + section.size]
 
+    def named_contents(self, name: str) -> bytes:
+        """No bytes if there is no such section."""
+        section = self.section(name)
+        return b"" if section is None else self.contents(section)
+
     def symbols(self) -> list[Symbol]:
         """The symbol table in order, or the dynamic one in a stripped file."""
         tables = [section for section in self.sections if section.kind == SECTION_SYMBOLS]

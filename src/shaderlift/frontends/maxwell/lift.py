@@ -116,6 +116,7 @@ class _Lifter(BlockLifter):
         """For a subroutine that calls itself: the number of each call that has not returned."""
         stack = self.call_stack
         if stack is None:
+            self.t.program.allow_recursion()
             stack = self.call_stack = self.t.shader.add_resource(resources.LOCAL, "calls")
             stack.words = MAX_RECURSION
             self.call_depth = self.t.b.variable()

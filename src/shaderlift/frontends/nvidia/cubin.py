@@ -5,6 +5,7 @@ from typing import Final, final
 
 from shaderlift.errors import TranslationError
 from shaderlift.frontends.elf import MACHINE_CUDA, SYMBOL_FUNCTION, Elf, Symbol
+from shaderlift.frontends.nvidia.variables import Variables
 
 _ENTRY: Final = 0x10  # In a symbol's `other`.
 _MAXWELL: Final = (50, 52, 53)
@@ -47,29 +48,38 @@ class Cubin:
         text = elf.section(f".text.{self.name}")
         if text is None or not elf.contents(text):
             raise TranslationError(f"the cubin has no code for the kernel {self.name!r}", 0)
-        if _contents(elf, f".rel.text.{self.name}") or _contents(elf, f".rela.text.{self.name}"):
-            raise TranslationError("the kernel's code has relocations, so it is not final until it is loaded", 0)
         self.start = text.offset
         self.end = text.offset + text.size
-        self.compiler_constants: Final = _contents(elf, f".nv.constant2.{self.name}")
-        self.source_constants: Final = _contents(elf, ".nv.constant3")
+        self.variables: Final = Variables(elf, symbols)
+        self.code: Final = self.variables.link(self.name, self.start, self.end, self.isa == "ampere")
+        self.compiler_constants: Final = elf.named_contents(f".nv.constant2.{self.name}")
+        self.source_constants: Final = elf.named_contents(".nv.constant3")
         shared = elf.section(f".nv.shared.{self.name}")
         self.shared_bytes = 0 if shared is None else shared.size
 
         self.stack_bytes = 0
         self.stack_is_known = True
-        for attribute, body in _records(_contents(elf, ".nv.info")):
+        self.largest_frame = 0  # Of a subroutine.
+        for attribute, body in _records(elf.named_contents(".nv.info")):
             if attribute in (_FRAME_SIZE, _STACK_SIZE) and len(body) == _SYMBOL_AND_SIZE.size:
                 owner, size = _SYMBOL_AND_SIZE.unpack(body)
                 if owner == index and size == _UNKNOWN_SIZE:
                     self.stack_is_known = False
                 elif owner == index:
                     self.stack_bytes = max(self.stack_bytes, size)
+                elif (
+                    attribute == _FRAME_SIZE
+                    and owner < len(symbols)
+                    and symbols[owner].section == symbols[index].section
+                ):
+                    self.largest_frame = max(self.largest_frame, size)
+        if self.largest_frame > self.stack_bytes:
+            self.stack_is_known = False
 
         self.threads: list[int] = []
         # The offset among the parameters, and the size, of each.
         self.parameters: list[list[int]] = []
-        for attribute, body in _records(_contents(elf, f".nv.info.{self.name}")):
+        for attribute, body in _records(elf.named_contents(f".nv.info.{self.name}")):
             if attribute == _REQUIRED_THREADS and len(body) == _THREE_WORDS.size:
                 self.threads = list(_THREE_WORDS.unpack(body))
             elif attribute == _PARAMETER and len(body) == _THREE_WORDS.size:
@@ -87,11 +97,6 @@ def _find_kernel(symbols: list[Symbol], wanted: str) -> int:
         raise TranslationError("the cubin holds no kernel", 0)
     names = ", ".join([repr(symbols[at].name[:80]) for at in kernels[:8]]) + (", ..." if len(kernels) > 8 else "")
     raise TranslationError(f"the job field `kernel` must name one of the cubin's kernels: {names}")
-
-
-def _contents(elf: Elf, name: str) -> bytes:
-    section = elf.section(name)
-    return b"" if section is None else elf.contents(section)
 
 
 def _records(data: bytes) -> list[tuple[int, bytes]]:

@@ -15,6 +15,7 @@ from shaderlift.limits import MAX_LOCAL_BYTES
 _ONE_THREAD: Final = [1, 1, 1]
 _ELF_MAGIC: Final = b"\x7fELF"
 _MOST_THREADS: Final = 1024
+_UNSIZED_STACK: Final = "the compiler could not size the kernel's stack, so it needs the job field `local_memory`"
 
 
 @final
@@ -43,11 +44,17 @@ class Program:
         # While local memory has no size: where the loads end, and the stores.
         self.local_loaded: i64 = 0
         self.local_stored: i64 = 0
+        self.stack_fits_recursion = True
         self.early_fragment_tests = job.early_fragment_tests
         self.post_depth_coverage = False
         self.per_sample = False
         self.tess: Tessellation = job.tess
         self.details: dict[str, Any] = {}  # For the reflection's `guest`.
+
+    def allow_recursion(self) -> None:
+        """Newer compilers state a size for a recursive kernel's stack, which leaves the recursion out."""
+        if not self.stack_fits_recursion:
+            raise TranslationError(_UNSIZED_STACK)
 
     def bound_local_memory(self) -> bool:
         """After a lift: whether it has found a size that spares the next one the guest's maximum.
@@ -111,15 +118,14 @@ def _load_cubin(code: bytes, job: Job, ampere: bool) -> Program:
     cubin = Cubin(code, job.kernel)
     if (cubin.isa == "ampere") != ampere:
         raise TranslationError(f"the cubin holds {cubin.isa} code, which is not the job's isa", 0)
-    program = Program(code[: cubin.end], cubin.start, None, job, ampere, "cuda")
+    program = Program(cubin.code, cubin.start, None, job, ampere, "cuda")
     if not job.local and not cubin.threads:
         raise TranslationError("the kernel does not fix its workgroup size, so it needs the job field `local`")
     program.local = job.local or _possible(cubin.threads, "cubin")
     program.shared_bytes = job.shared or cubin.shared_bytes
     if not program.local_bytes and not cubin.stack_is_known:
-        raise TranslationError(
-            "the compiler could not size the kernel's stack, so it needs the job field `local_memory`"
-        )
+        raise TranslationError(_UNSIZED_STACK)
+    program.stack_fits_recursion = program.local_bytes > 0 or not cubin.largest_frame
     program.local_bytes = program.local_bytes or cubin.stack_bytes
     if not job.c2:
         program.c2 = cubin.compiler_constants
@@ -130,4 +136,5 @@ def _load_cubin(code: bytes, job: Job, ampere: bool) -> Program:
         "stack_bytes": cubin.stack_bytes,
         "c3": cubin.source_constants.hex(),
     }
+    program.details.update(cubin.variables.describe())
     return program
