@@ -166,6 +166,13 @@ RENDEZVOUS = {
         OWN_CELL + in_branches(EXCHANGE.format("a"), EXCHANGE.format("t")),
         np.where(ODD, FIRST, np.arange(THREADS).reshape(-1, 32))[:, ::-1],
     ),
+    "in branches that follow each other": (
+        f"""and.b32 u, b, 1; setp.eq.u32 yes, u, 0; @yes bra between; {SEND_ODD}{SHUFFLE.format("v", 1, -1)};
+        st.global.u32 [results+{8 * THREADS}], r; between: ld.volatile.global.u32 u, [p+4];
+        and.b32 u, u, 1; setp.ne.u32 yes, u, 0; @yes bra both; {SEND_EVEN}{SHUFFLE.format("v", 2, -1)};
+        st.global.u32 [results+{8 * THREADS}], r; both: bar.sync 0;""",
+        ONCE,
+    ),
     "in a subroutine": (in_branches(SEND_ODD + "call (r), swap, (v, 1)", SEND_EVEN + "call (r), swap, (v, 2)"), ONCE),
 }
 DECLARATIONS = f""".shared .u32 cells[{THREADS}];
@@ -178,3 +185,12 @@ def test_the_threads_of_one_mask_meet_from_different_branches(name, host):
     source, wanted = RENDEZVOUS[name]
     rows, _ = run_code(cubin([source], DECLARATIONS), 2, **host)
     assert (low_words(rows[0]) == wanted).all()
+
+
+def test_they_also_meet_in_unoptimised_code_which_has_no_test_for_being_apart():
+    arms = """MOV R8, -0x1; R2P PR, R5, 0x1; BSSY B0, after; @!P0 BRA even
+        IMAD R2, R4, 0x3, RZ; MOV R3, 0x1; MOV R10, one; CALL.REL.NOINC swap; one: BRA both
+        even: IADD3 R2, R4, 0x7, RZ; MOV R3, 0x2; MOV R10, both; CALL.REL.NOINC swap; both: BSYNC B0; after: NOP"""
+    swap = "swap: WARPSYNC R8; SHFL.BFLY PT, R0, R2, R3, 0x1f; RET.REL.NODEC R10 0x0"
+    (row,), _ = run_code(program([arms], swap), 1)
+    assert (low_words(row) == ONCE).all()

@@ -26,6 +26,18 @@ def divergence(shader: Shader, fn: Function) -> vec[i64]:
     return vec[i64]([_BOTH] * fn.size)
 
 
+def waits_for_workgroup(fn: Function, v: Value) -> bool:
+    return fn.op(v) == ops.BARRIER and fn.detail(v) & ops.WAIT_WORKGROUP != 0
+
+
+def barriers_before(fn: Function) -> vec[i64]:
+    """For each value and for the end, how many of the workgroup's barriers come before it."""
+    before = zeros(fn.size + 1)
+    for v in range(fn.size):
+        before[v + 1] = before[v] + (1 if waits_for_workgroup(fn, v) else 0)
+    return before
+
+
 def _sweep(shader: Shader, fn: Function, differs: vec[i64]) -> bool:
     """Says whether a loop has changed."""
     changed = False

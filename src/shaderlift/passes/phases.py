@@ -9,7 +9,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.divergence import ACROSS_WAVES, IN_WAVE, divergence
+from shaderlift.ir.divergence import ACROSS_WAVES, IN_WAVE, barriers_before, divergence, waits_for_workgroup
 from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.rewrite import Rewriter, edge_index, edge_target
 from shaderlift.ir.shader import Shader
@@ -29,15 +29,8 @@ def join_barriers(shader: Shader, job: Job) -> None:
         _Phases(shader, shader.main).run()
 
 
-def _waits(fn: Function, v: Value) -> bool:
-    return fn.op(v) == ops.BARRIER and fn.detail(v) & ops.WAIT_WORKGROUP != 0
-
-
 def _may_wait_apart(shader: Shader, fn: Function, by_thread: bool) -> bool:
-    before = zeros(fn.size + 1)  # How many barriers come before each value.
-    for v in range(fn.size):
-        before[v + 1] = before[v] + (1 if _waits(fn, v) else 0)
-    differs = divergence(shader, fn)
+    before, differs = barriers_before(fn), divergence(shader, fn)
     loop_end: Value = ops.NONE
     for v in range(fn.size):
         op = fn.op(v)
@@ -88,7 +81,7 @@ class _Phases(Rewriter):
                 blocks[v] = blocks[old.arg(v, 0)] if op == ops.EXTRACT else len(self.ends)
                 if op == ops.EXTRACT:
                     self.extracts.setdefault(old.arg(v, 0), []).append(v)
-                elif op <= ops.RETURN or _waits(old, v):
+                elif op <= ops.RETURN or waits_for_workgroup(old, v):
                     self.ends = append(self.ends, v)
         carried: i64 = 0
         for v in range(old.size):

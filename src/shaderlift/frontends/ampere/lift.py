@@ -11,8 +11,7 @@ from shaderlift.frontends.ampere.flow import (
     CONDITIONAL,
     ENDING,
     EXITS,
-    IF_APART,
-    IF_TOGETHER,
+    MEETING,
     RETURNS,
     SWITCHES,
     TARGET_SHIFT,
@@ -33,6 +32,7 @@ from shaderlift.frontends.ampere.routines import (
     Routine,
     survey_subroutines,
 )
+from shaderlift.frontends.ampere.templates import IMMEDIATE
 from shaderlift.frontends.nvidia.program import Program, load
 from shaderlift.frontends.nvidia.stage import Lessons
 from shaderlift.frontends.nvidia.thread import Thread
@@ -53,6 +53,8 @@ def lift(code: bytes, job: Job) -> Shader:
     flow.explore()
     if flow.entries:
         survey_subroutines(flow)
+        if flow.recursive:
+            program.allow_recursion()
     lessons = Lessons()
     while True:
         shader = _attempt(program, flow, job, lessons)
@@ -73,7 +75,7 @@ def _attempt(program: Program, flow: Flow, job: Job, lessons: Lessons) -> Shader
     main = Routine(flow, 0, MAIN)
     masks: Masks = []
     structurize(main.graph, builder, _Lifter(t, main, masks, 0))
-    if len(masks) > 1 and program.stage == "cs" and not flow.rendezvous and find_rendezvous(flow, masks):
+    if len(masks) > 1 and program.stage == "cs" and not flow.rendezvous and find_rendezvous(flow, masks, builder):
         return None
     return t.finish()
 
@@ -96,7 +98,7 @@ class _Lifter(BlockLifter):
         i, b = flow.i, t.b
         place, end, action = self.routine.starts[block], self.routine.ends[block], self.routine.actions[block]
         last = end - 1 if flow.marks[end - 1] & ENDING else end
-        if place < end and flow.marks[place] & (IF_APART | IF_TOGETHER):
+        if place < end and flow.marks[place] & MEETING and flow.operation(place) != operations.BSYNC:
             self._note_mask(place)
         t.members = NONE
         while place < last:
@@ -162,16 +164,20 @@ class _Lifter(BlockLifter):
         structurize(callee.routine.graph, self.t.b, callee)
         # To its caller, a call is one place with all the masks of the subroutine.
         if len(self.masks) > first:
-            self.masks.extend([(int(return_site) - 1, mask) for mask in {mask for _, mask in self.masks[first:]}])
+            named = {mask for _, mask, _ in self.masks[first:]}
+            self.masks.extend([(int(return_site) - 1, mask, int(self.t.b.scope)) for mask in named])
 
     def _note_mask(self, place: i64) -> None:
         t, i = self.t, self.flow.i
-        i.move_to(place)
+        if i.move_to(place).operation == operations.WARPSYNC:
+            if i.form.wide != IMMEDIATE:  # Unoptimised code has no test before it, and its masks are in registers.
+                self.masks.append((int(place), int(wide(t, i)), int(t.b.scope)))
+            return
         mask = t.uniform(i.get(F.URA)) if i.form.layout > 7 else ZERO
         if t.b.fn.op(mask) == REDUCE:  # How a mask gets from a thread's register to the warp's.
             mask = t.b.fn.arg(mask, 0)
         inverts = i.form.layout <= 7 or i.flag(F.BRANCH_INVERT)
-        self.masks.append((int(place), int(t.b.inot(mask) if inverts else mask)))
+        self.masks.append((int(place), int(t.b.inot(mask) if inverts else mask), int(t.b.scope)))
 
     def _gather(self, entry: i64) -> Value:
         inner = self._inner(entry, RENDEZVOUS)

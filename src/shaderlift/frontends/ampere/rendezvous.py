@@ -11,6 +11,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.frontends.ampere import operations
+from shaderlift.frontends.ampere.decoder import INSTRUCTION_BYTES
 from shaderlift.frontends.ampere.flow import (
     ANNOUNCES,
     CALLS,
@@ -27,12 +28,14 @@ from shaderlift.frontends.ampere.flow import (
     Flow,
 )
 from shaderlift.frontends.ampere.routines import survey_subroutines
+from shaderlift.ir import ops
 from shaderlift.ir.builder import Builder
-from shaderlift.ir.function import Value
+from shaderlift.ir.divergence import IN_WAVE, barriers_before, divergence
+from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import FALSE, TRUE, ZERO
 
-# The place of each test or call that a lift came to, with the value of a mask that it names.
-Masks = list[tuple[int, int]]
+# The place of each test or call that a lift came to, with the value of a mask that it names and its scope in the IR.
+Masks = list[tuple[int, int, int]]
 
 # A set of such places has a bit for each, shared if there are more, and this one for a way back to a loop's head.
 _PLACE_BITS: Final = 60
@@ -40,16 +43,17 @@ _REPEATS: Final[i64] = 1 << 60
 _NOWHERE: Final = -1
 
 
-def find_rendezvous(flow: Flow, masks: Masks) -> bool:
+def find_rendezvous(flow: Flow, masks: Masks, b: Builder) -> bool:
     """Fills `flow.rendezvous`, and says whether there is any."""
-    forks = _forks(flow, masks)
+    forks = dict.fromkeys(_forks(flow, masks), 0)
+    forks.update(_successive_forks(flow, masks, b))
     if not forks:
         return False
     _explore_slow_paths(flow)
     covered: set[int] = set()
-    for fork in forks:
+    for fork in sorted(forks):
         if fork not in covered:
-            _try_rendezvous(flow, fork, covered)
+            _try_rendezvous(flow, fork, forks[fork], covered)
     survey_subroutines(flow)
     return bool(flow.rendezvous)
 
@@ -59,7 +63,7 @@ def _forks(flow: Flow, masks: Masks) -> list[int]:
     marks, count = flow.marks, len(flow.i.reached)
     bits: dict[int, int] = {}
     by_mask: dict[int, int] = {}
-    for site, mask in masks:
+    for site, mask, _ in masks:
         by_mask[mask] = by_mask.get(mask, 0) | bits.setdefault(site, 1 << len(bits) % _PLACE_BITS)
     groups = vec[i64](list({group for group in by_mask.values() if group & (group - 1)})[:_PLACE_BITS])
     found: list[int] = []
@@ -83,6 +87,37 @@ def _forks(flow: Flow, masks: Masks) -> list[int]:
         if forks:
             found.append(place)
     return found[::-1]
+
+
+def _successive_forks(flow: Flow, masks: Masks, b: Builder) -> dict[int, int]:
+    """Branches in a row, with no barrier between, that may each let other lanes name one mask: the first and last."""
+    fn = b.fn
+    nested = {(mask, scope) for _, mask, scope in masks if scope and fn.op(scope) != ops.LOOP}
+    if len(nested) == len({mask for mask, _ in nested}):
+        return {}
+    differs, barriers = divergence(b.shader, fn), barriers_before(fn)
+    rows: dict[tuple[int, int, int], list[int]] = {}
+    seen: set[tuple[int, int]] = set()
+    for _, mask, scope in masks:
+        while scope and (mask, scope) not in seen:
+            seen.add((mask, scope))
+            opener = _opener(fn, scope)
+            outer = int(fn.scope(opener))
+            if fn.op(opener) != ops.LOOP and differs[opener] & IN_WAVE:
+                rows.setdefault((mask, outer, int(barriers[opener])), []).append(scope)
+            scope = outer
+    found: dict[int, int] = {}
+    for arms in rows.values():
+        places = [(fn.origin(_opener(fn, arm)) - flow.i.start) // INSTRUCTION_BYTES for arm in arms]
+        first, last = int(min(places)), int(max(places))
+        conditions = {(int(fn.arg(_opener(fn, arm), 0)), int(fn.op(arm))) for arm in arms}
+        if 0 <= first < last and len(conditions) > 1 and flow.marks[first] & ENDING in (JUMPS, SWITCHES):
+            found[first] = max(found.get(first, 0), last)
+    return found
+
+
+def _opener(fn: Function, arm: Value) -> Value:
+    return fn.imm(arm) if fn.op(arm) == ops.ELSE or fn.op(arm) == ops.CASE else arm
 
 
 def _are_rivals(one: i64, other: i64, groups: vec[i64]) -> bool:
@@ -114,8 +149,11 @@ def _explore_slow_paths(flow: Flow) -> None:
     flow.explore()
 
 
-def _try_rendezvous(flow: Flow, fork: i64, covered: set[int]) -> None:
-    """It ends at the BSYNC or the RET that the branch lies under. A host's barrier cannot be inside it."""
+def _try_rendezvous(flow: Flow, fork: i64, last: i64, covered: set[int]) -> None:
+    """It ends at the BSYNC or the RET that the branch lies under, or the `last` one of a row.
+
+    A host's barrier cannot be inside it.
+    """
     marks = flow.marks
     own: set[int] = set()
     called: set[int] = set()
@@ -130,13 +168,17 @@ def _try_rendezvous(flow: Flow, fork: i64, covered: set[int]) -> None:
         seen.add(place)
         flow.charge(1, fork)
         operation, mark = flow.operation(place), marks[place]
+        if last and operation == operations.BAR and not in_callee:
+            exits.append(place)
+            continue
         through_pointer = mark & ENDING == CALLS and place in flow.cases
         if operation < 0 or operation == operations.BAR or through_pointer or (place in own and place in called):
             return
-        if not in_callee and (mark & ENDING == RETURNS or (operation == operations.BSYNC and place not in announced)):
+        closes = operation == operations.BSYNC and place not in announced and place > last
+        if not in_callee and (mark & ENDING == RETURNS or closes):
             exits.append(place)
             continue
-        if mark & ANNOUNCES:
+        if mark & ANNOUNCES and place > last:
             announced.add((mark >> TARGET_SHIFT) - 1)
         elif mark & ENDING == CALLS:
             work.append((mark >> TARGET_SHIFT, True))
