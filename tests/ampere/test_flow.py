@@ -66,6 +66,17 @@ def test_an_exit_inside_a_subroutine_ends_the_thread():
     )
 
 
+def test_a_jump_table_in_unoptimised_code():
+    """Its index is biased, and its entry goes through copies."""
+    jump = """LOP3.LUT R2, R4, 0x4, RZ, 0xc0, !PT; IADD3 R2, R2, 0x8000, RZ; LDC R2, c[0x2][R2+-0x8000]
+        MOV R8, R2; MOV R9, RZ; BRX R8 0x0; IADD3 R0, R0, 0x1, RZ; IADD3 R0, R0, 0x2, RZ"""
+    check(
+        {jump: lambda a, *_: 2 if a & 4 else 3},
+        c2=bytes([0, 0, 0, 0, 16, 0, 0, 0]),
+        buffers={"c2": bytes([0, 0, 0, 0, 16, 0, 0, 0])},
+    )
+
+
 def test_recursion():
     numbers = [0, 1, 1, 2, 3, 5, 8, 13]
     call = "and.b32 u, a, 7; call (r), fibonacci, (u);"

@@ -157,6 +157,13 @@ def test_a_jump_table_with_shuffled_and_repeated_targets():
     check({"NOP; " + SWITCH: lambda a, b, c, d: [16, 3, 16, 2][min(a, 3)]}, c1=bank.hex(), buffers={"c1": bank})
 
 
+def test_a_jump_table_whose_index_is_biased():
+    bank = table()
+    source = SWITCH.replace("IMNMX.U32 R8, R4, 0x3, PT", "LOP32I.AND R8, R4, 0x3")
+    source = source.replace("LDC R8, c[0x1][R8+0x8]", "IADD32I R8, R8, 0x8008; LDC R8, c[0x1][R8+-0x8000]")
+    check({source: lambda a, b, c, d: [16, 3, 16, 2][a & 3]}, c1=bank.hex(), buffers={"c1": bank})
+
+
 def test_a_table_whose_index_has_no_bound_ends_at_its_padding():
     bank = table()[:-4] + bytes(16)
     source = "NOP; " + SWITCH.replace("IMNMX.U32 R8, R4, 0x3, PT", "LOP32I.AND R8, R4, 0x3")

@@ -18,6 +18,7 @@ _LOOK_BACK: Final = 256
 _MOST_ENTRIES: Final = 64 * MAX_SWITCH_CASES
 _WORD: Final = 4
 _PAIR: Final = 5
+_FROM_REGISTER: Final = 1  # A layout.
 _SHIFT_BY_TWO: Final = 2
 
 
@@ -43,6 +44,8 @@ class JumpTables:
         data = self.program.c1 if bank == 1 else self.program.c2
         if f"c{bank}" not in self.banks_read:
             self.banks_read.append(f"c{bank}")
+        if not uniform:
+            first = (first + self._added()) & 0xFFFF
         length = self._length(uniform) if stride == 4 else i64(0)
         targets: dict[int, int] = {}
         count: i64 = 0
@@ -67,6 +70,15 @@ class JumpTables:
                 raise too_large("entries in a jump table", MAX_SWITCH_CASES, offset)
         return targets
 
+    def _added(self) -> i64:
+        """From a load, the immediate that unoptimised code has added to its index, and takes away in its offset."""
+        i, load = self.i, self.i.offset
+        found = i.get(F.RA) != RZ and self._find_writer(i.get(F.RA), False) and i.form.operation == operations.IADD3
+        plain = found and i.form.wide == IMMEDIATE and i.get(F.RC) == RZ and not i.flag(F.EXTENDED)
+        added = i.get(F.IMMEDIATE) if plain else i64(0)
+        i.decode(load)
+        return added if i.get(F.BANK_BYTE) & 0x8000 else i64(0)
+
     def _length(self, uniform: bool) -> i64:
         """From a load, the number of entries if the index is clamped and then multiplied by 4; else 0."""
         i = self.i
@@ -80,14 +92,17 @@ class JumpTables:
         return i.get(F.IMMEDIATE) + 1 if clamps else i64(0)
 
     def _find_writer(self, register: i64, uniform: bool) -> bool:
-        """Moves back to the last instruction to write the register; false unless that runs whenever this one does."""
+        """Moves back, through copies, to what wrote the register; false unless that runs whenever this one does."""
         i = self.i
         guard = i.get(F.GUARD)
         for _ in range(_LOOK_BACK):
             if i.offset == i.start or not i.try_decode(i.offset - INSTRUCTION_BYTES):
                 break
             if i.form.result == (F.URD if uniform else F.RD) and i.get(i.form.result) == register:
-                return i.get(F.GUARD) == PT or i.get(F.GUARD) == guard
+                runs = i.get(F.GUARD) == PT or i.get(F.GUARD) == guard
+                if not runs or uniform or i.form.operation != operations.MOV or i.form.layout != _FROM_REGISTER:
+                    return runs
+                register = i.get(F.RB)
         return False
 
     def _other_reads(self) -> set[int]:

@@ -71,7 +71,8 @@ class Targets:
         source = self.code.instruction(load)
         if load != slot and (source.get(F.SIZE) != _WORD_SIZE or source.flag(F.MODE)):
             raise TranslationError("the jump table is not a plain array of words", self.code.offset(slot))
-        table = JumpTable(source.get(F.BANK), source.signed(F.OFFSET), self._length(load, source.get(F.A)))
+        bank, index = source.get(F.BANK), source.get(F.A)
+        table = JumpTable(bank, self._first(load, index, source.signed(F.OFFSET)), self._length(load, index))
         self._read(slot, table, slot * 8 + 8 + (i64(0) if load == slot else i.signed(F.OFFSET)))
         self.tables[slot] = table
         return table
@@ -158,6 +159,11 @@ class Targets:
         if name not in self.banks_read:
             self.banks_read.append(name)
         return i64(read_u32_le(data, offset))
+
+    def _first(self, load: i64, index_register: i64, offset: i64) -> i64:
+        """Unoptimised code adds an immediate to the index, and takes it away in the load's offset."""
+        addition = self._writer(load, index_register, "IADD32I") if offset < 0 else i64(NOWHERE)
+        return offset if addition == NOWHERE else offset + self.code.instruction(addition).get(F.IMM)
 
     def _length(self, load: i64, index_register: i64) -> i64:
         """Compilers clamp or mask the index, then multiply it by 4."""
