@@ -257,7 +257,6 @@ class _Routine(BlockLifter):
 
     def _inline(self, cases: dict[int, int], chooser: Value) -> None:
         wave, b = self.wave, self.wave.b
-        wave.call_depth += 1
         targets = sorted(set(cases.values()))
         mode = wave.mode
         for target in targets:
@@ -273,7 +272,6 @@ class _Routine(BlockLifter):
                 b.begin_else()
         for _ in range(len(targets) - 1):
             b.end_if()
-        wave.call_depth -= 1
 
 
 def _cases(targets: list[int], by_index: bool) -> dict[int, int]:

@@ -103,7 +103,7 @@ class Wave:
         self.moving_pointers: Final[list[tuple[i64, Value, i64, i64]]] = []  # See `memory/alignment.py`.
         self.moving_pointers_seen: Final[set[int]] = set()
         self.terms_left: i64 = 0
-        self.call_depth: i64 = 0
+        self.spill_bases: Final[set[int]] = set()  # See `memory/spills.py`.
 
         self._scalars: Final = RegisterFile(b, 128)
         self._bits: Final = RegisterFile(b, 128, BOOL)
@@ -396,8 +396,6 @@ class Wave:
 
     def _refresh_spills(self, register: i64) -> None:
         b = self.b
-        if self.call_depth > 1 and not self.has_workgroup():
-            raise self.refuse("outside compute, a nested call cannot restore the lanes that hold spilled scalars")
         for lane in self.program.spills[register]:
             variable, index = self.spill(register, lane), b.const(lane)
             written = self.read_lane(self._vectors.read(register), index)

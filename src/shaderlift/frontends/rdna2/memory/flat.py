@@ -9,6 +9,7 @@ from shaderlift.frontends.rdna2.memory import access
 from shaderlift.frontends.rdna2.memory.lockstep import keep_in_step
 from shaderlift.frontends.rdna2.memory.places import Place, lds_place, scratch_place
 from shaderlift.frontends.rdna2.memory.shared import send_to_lds
+from shaderlift.frontends.rdna2.memory.spills import move_spills, moves_spills
 from shaderlift.frontends.rdna2.operands import NO_ADDRESS, NULL
 from shaderlift.frontends.rdna2.variants import ATOMIC, BY_LANE
 from shaderlift.frontends.rdna2.wave import PRIVATE_APERTURE, SHARED_APERTURE, Wave
@@ -66,6 +67,10 @@ def lift_flat(wave: Wave, inst: Inst) -> None:
     wave.begin_active()
     _transfer(wave, inst, place, data)
     wave.end_active()
+    if inst.opcode.format == opcodes.SCRATCH and f.FLAT_SADDR.of(inst.word) != NULL:
+        register = (f.FLAT_DATA if inst.opcode.data else f.FLAT_VDST).of(inst.word)
+        if moves_spills(wave, inst, register):
+            move_spills(wave, inst, register, wave.b.offset(place.low, place.offset))
 
 
 def _lift_generic(wave: Wave, inst: Inst, data: list[Value]) -> None:

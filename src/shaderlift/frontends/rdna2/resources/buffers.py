@@ -7,6 +7,7 @@ from shaderlift.frontends.rdna2.decoder import Inst
 from shaderlift.frontends.rdna2.memory.alignment import is_aligned
 from shaderlift.frontends.rdna2.memory.lockstep import keep_in_step
 from shaderlift.frontends.rdna2.memory.shared import send_to_lds
+from shaderlift.frontends.rdna2.memory.spills import move_spills, moves_spills
 from shaderlift.frontends.rdna2.resources import forms, state
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.smem import read_sgprs
@@ -51,14 +52,22 @@ def lift_buffer(wave: Wave, inst: Inst) -> None:
     if traits & forms.LOADS:
         # Inactive lanes may load too, where that is harmless. The last operand is for where it is not.
         _receive(wave, inst, traits, state.emit(b, ops.GUEST_READ, p.BUFFER_LOAD, [*operands, wave.active()], form))
-        return
+    else:
+        _write(wave, inst, traits, operands, form)
+    if not indexed and not f.MUBUF_OFFEN.of(word) and moves_spills(wave, inst, data):
+        frame = b.udiv(operands[p.SCALAR_OFFSET], b.const(wave.size))
+        move_spills(wave, inst, data, b.offset(frame, f.MUBUF_OFFSET.of(word)), 4 * f.MUBUF_SRSRC.of(word))
+
+
+def _write(wave: Wave, inst: Inst, traits: i64, operands: list[Value], form: i64) -> None:
+    b, word = wave.b, inst.word
     wave.begin_active()
     if traits & forms.STORES:
         state.emit(b, ops.GUEST_EFFECT, p.BUFFER_STORE, operands, form)
     else:
         old = state.emit(b, ops.GUEST_EFFECT, p.BUFFER_ATOMIC, operands, form)
         for index in range(inst.opcode.dst * f.MUBUF_GLC.of(word)):
-            wave.set_vgpr(data + index, b.extract(old, index))
+            wave.set_vgpr(f.MUBUF_VDATA.of(word) + index, b.extract(old, index))
     wave.end_active()
 
 
