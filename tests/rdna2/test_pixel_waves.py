@@ -5,7 +5,7 @@ import pytest
 
 import shaderlift
 from rdna2.programs import lifted_ops, translate
-from rdna2.state import pixel, shade
+from rdna2.state import buffer, pixel, shade
 from support.tools import spirv_text
 
 Y, X = np.mgrid[0:4, 0:4]
@@ -111,3 +111,32 @@ def test_a_full_exec_has_the_bits_of_lanes_that_the_host_lacks():
     body = """s_mov_b32 s8, exec_lo; s_mov_b32 exec_lo, -1; s_and_b32 s9, exec_lo, s0; s_cselect_b32 s9, 1.0, 0
         s_mov_b32 exec_lo, s8; v_mov_b32 v20, s9"""
     assert (red(program(body, user=[1 << 31])) == 1).all()
+
+
+SCRATCH_FORMS = [
+    ("scratch_store_dword off, v40, s32", "scratch_load_dword v40, off, s32", 4),
+    ("buffer_store_dword v40, off, s[0:3], s32", "buffer_load_dword v40, off, s[0:3], s32", 128),
+]
+
+
+@pytest.mark.parametrize("whole_quads", ["", "s_wqm_b32 exec_lo, exec_lo"])
+@pytest.mark.parametrize(("save", "restore", "frame"), SCRATCH_FORMS)
+def test_spilled_scalars_survive_recursion_in_lanes_that_the_host_lacks(save, restore, frame, whole_quads):
+    in_all_lanes = "s_or_saveexec_b32 s24, -1; {}; s_mov_b32 exec_lo, s24".format
+    text = f"""{whole_quads}; s_mov_b32 s32, 0; s_mov_b32 s9, 0; s_call_b64 s[30:31], sum; v_cvt_f32_u32 v20, s9
+        {SHOW}; s_endpgm
+        sum:; {in_all_lanes(save)}; s_addk_i32 s32, {frame}; v_writelane_b32 v40, s30, 0; v_writelane_b32 v40, s4, 29
+        s_sub_u32 s4, s4, 1; s_cbranch_scc1 back; s_call_b64 s[30:31], sum
+        back:; v_readlane_b32 s30, v40, 0; v_readlane_b32 s8, v40, 29; s_add_u32 s9, s9, s8
+        s_addk_i32 s32, -{frame}; {in_all_lanes(restore)}; s_setpc_b64 s[30:31]"""
+    user = [*buffer(0, 0xFFFFFFFF, interleave=2, add_lane=True), 4]
+    assert (red(pixel(text, (), POSITION, user=user, local_memory=32)) == 4 + 3 + 2 + 1).all()
+
+
+def test_weights_that_stay_in_sleeping_helpers_need_no_barycentrics():
+    text = """v_interp_p1_f32 v2, v0, attr0.x; v_interp_p2_f32 v2, v1, attr0.x; v_cvt_u32_f32 v0, v2
+        s_mov_b32 s4, exec_lo; s_mov_b32 s5, 0
+        next:; s_ff1_i32_b32 s6, s4; v_readlane_b32 s7, v0, s6; s_max_u32 s5, s5, s7; s_bitset0_b32 s4, s6
+        s_cmp_lg_u32 s4, 0; s_cbranch_scc1 next; v_cvt_f32_u32 v20, s5"""
+    found = shade(pixel(f"{text}; {SHOW}"), [np.full((3, 4), 7.5)], overrides={"barycentrics": False})
+    assert (found["colour"] == 7).all()

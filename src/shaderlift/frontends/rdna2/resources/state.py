@@ -37,6 +37,7 @@ class Guest:
         self.primitive_id: Value = NONE  # A placeholder that only a mesh stage could fill.
         self.window_space = False
         self.solo = False  # The stage runs as waves of one lane.
+        self.wakes_helpers = True
         self.scalar_cache_emptied = False  # After that, a scalar load may see what the shader itself stored.
         self.address_reads: Final[list[int]] = []  # Where `s_getpc_b64` is.
 

@@ -54,7 +54,9 @@ class Attributes:
                     self.uses[self._location(v)] |= 1 << weights
                     selection.hoist(v)
         remaining = [v for v in selection.inputs if selection.uses[v] and not selection.hoisted[v]]
-        self.weighs = any(old.detail(v) == p.BARYCENTRIC for v in remaining) and weights_matter(selection)
+        self.weighs = any(old.detail(v) == p.BARYCENTRIC for v in remaining) and weights_matter(
+            selection, guest.wakes_helpers
+        )
         for v in remaining:
             if old.detail(v) != p.BARYCENTRIC:
                 flat = old.detail(v) == p.INTERPOLATE_MOVE and old.imm(v) >> p.MOVE_SHIFT == p.P0

@@ -17,9 +17,9 @@ from shaderlift.passes.masks.logic import ALWAYS, NEVER, Truth
 _ROUNDS: Final = 4
 
 
-def weights_matter(selection: Selection) -> bool:
+def weights_matter(selection: Selection, wakes_helpers: bool) -> bool:
     """True also where it cannot be told."""
-    flow = _Flow(selection)
+    flow = _Flow(selection, wakes_helpers)
     for _ in range(_ROUNDS):
         flow.run()
         if flow.observed or flow.logic.exhausted:
@@ -33,13 +33,18 @@ def weights_matter(selection: Selection) -> bool:
 class _Flow:
     """For each value, the lanes in which it depends on a weight."""
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, wakes_helpers: bool) -> None:
         self.selection: Final = selection
         self.fn: Final = selection.fn
         self.conditions = selection.conditions()
         self.logic: Final = self.conditions.logic
         self.depends = vec[i64]()
         self.spreading: set[int] = set()  # The phis of loops that may come to depend on one in more lanes.
+        self.working: Truth = ALWAYS
+        for v in range(0 if wakes_helpers else self.fn.size):
+            if self.fn.op(v) == ops.IS_HELPER:  # A helper that is never woken has no weights to speak of.
+                self.working = self.logic.not_(self.conditions.truths[v])
+                break
         self.observed = False
         self.settled = True
 
@@ -101,7 +106,7 @@ class _Flow:
         fn, logic, depends, truths = self.fn, self.logic, self.depends, self.conditions.truths
         op = fn.op(v)
         if placeholder(fn, v) == p.BARYCENTRIC:
-            return ALWAYS
+            return self.working
         if op == ops.SELECT:
             condition = fn.arg(v, 0)
             chosen = logic.choose(truths[condition], depends[fn.arg(v, 1)], depends[fn.arg(v, 2)])

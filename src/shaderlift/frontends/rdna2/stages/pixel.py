@@ -66,6 +66,7 @@ def lift_pixel(program: Program, guest: Guest) -> None:
     ) or program.has_atomics
     live = b.not_(b.is_helper()) if shares else TRUE
     wave.set_live(live)
+    guest.wakes_helpers = not shares or program.uses_wqm or program.uses_quads
     b.set(exports.alive, live)
     lifter.run(wave)
     control = guest.register("DB_SHADER_CONTROL", _EXPORTS_DEPTH | _EXPORTS_STENCIL | _EXPORTS_MASK | _KILLS)
