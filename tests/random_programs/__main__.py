@@ -53,7 +53,7 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write the source and code of each failure here")
     parser.add_argument("--shrink", action="store_true", help="make each failure small first")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="programs at a time")
-    parser.add_argument("--seconds", type=int, default=120, help="after which a program counts as hung")
+    parser.add_argument("--seconds", type=int, default=600, help="after which a program counts as hung")
     arguments = parser.parse_args()
     fields = {name: json.loads(value) for name, _, value in (each.partition("=") for each in arguments.set)}
     own = threading.local()

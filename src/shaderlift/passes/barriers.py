@@ -20,7 +20,7 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
         return
     fn = shader.main
     live = liveness(shader, fn)
-    finished = _finished_early(fn, live.uses, shader.routines)
+    finished = _finished_early(shader, fn, live.uses)
     before = zeros(fn.size + 1)  # How many accesses come before each value.
     for v in live.accesses:
         if _reaches_buffers(shader, fn, v) and not (
@@ -55,7 +55,7 @@ def lighten_barriers(shader: Shader, job: Job) -> None:
             unordered |= state >> 1
 
 
-def _finished_early(fn: Function, uses: vec[i64], routines: list[Function]) -> vec[i64]:
+def _finished_early(shader: Shader, fn: Function, uses: vec[i64]) -> vec[i64]:
     """Not 0 for a value that an effect or a wave op needs before the next barrier or branch.
 
     Such a load is over before any thread passes the barrier, so no later store can reach it.
@@ -69,7 +69,7 @@ def _finished_early(fn: Function, uses: vec[i64], routines: list[Function]) -> v
         elif op > ops.RETURN and uses[v]:
             if needed[v] != run:
                 needed[v] = 0
-            traits = routines[fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
+            traits = shader.traits_of(fn, v)
             if needed[v] or traits & (ops.EFFECT | ops.CONVERGENT):
                 for position in range(fn.count(v)):
                     needed[fn.arg(v, position)] = run

@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from shaderlift.ir import ops
-from shaderlift.ir.function import TRAITS, Function, Value, zeros
+from shaderlift.ir.function import Function, Value, zeros
 from shaderlift.ir.liveness import functions, liveness
 from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, TABLE, UNIFORM, Resource
 from shaderlift.ir.rewrite import Rewriter
@@ -66,7 +66,7 @@ class _Finder:
             op = fn.op(v)
             if op < ops.IF or not uses[v]:
                 continue
-            traits = shader.routines[fn.imm(v)].traits if op == ops.CALL else TRAITS[op]
+            traits = shader.traits_of(fn, v)
             if op != ops.CALL and traits & ops.ON_RESOURCE:
                 memory = shader.resources[fn.imm(v)]
                 is_plain = (op == ops.LOAD or op == ops.STORE) and not fn.detail(v) & ops.VOLATILE
