@@ -45,6 +45,11 @@ def test_a_table_after_bare_code(body):
     assert run_job(with_table(body), ROWS, 1, SPARE)[0][:, 0].tolist() == list(LOADS[body])
 
 
+def test_an_offset_from_the_host_into_a_table_may_be_unaligned():
+    job = with_table("s_add_u32 s20, s20, s8; s_addc_u32 s21, s21, 0; global_load_dword v20, v7, s[20:21]")
+    assert run_job(job, [[1]] * 8, 1)[0, 0] == int.from_bytes(WORDS.tobytes()[5:9], "little")
+
+
 def test_a_subroutines_address_in_memory_is_no_table():
     body = """s_getpc_b64 s[20:21]; here:; s_add_u32 s20, s20, callee - here; s_addc_u32 s21, s21, 0
         v_mov_b32 v8, s21; ds_write_b32 v1, v8; s_swappc_b64 s[30:31], s[20:21]; OUT 0, v1; s_endpgm

@@ -103,6 +103,7 @@ class Wave:
         self.moving_pointers: Final[list[tuple[i64, Value, i64, i64]]] = []  # See `memory/alignment.py`.
         self.moving_pointers_seen: Final[set[int]] = set()
         self.terms_left: i64 = 0
+        self.code_highs: Final[set[int]] = set()  # The high words that `s_getpc_b64` has given.
         self.spill_bases: Final[set[int]] = set()  # See `memory/spills.py`.
 
         self._scalars: Final = RegisterFile(b, 128)

@@ -15,6 +15,7 @@ from shaderlift.ir.function import Function, Value
 from shaderlift.ir.ops import NONE
 
 _MOST_TERMS: Final = 96
+_DEEPEST_HIGH: Final = 5
 _ODD: Final = 2  # More pointers than any address may have.
 
 
@@ -25,6 +26,21 @@ def is_aligned(wave: Wave, address: Value, size: i64, pointers: i64 = 0) -> bool
         return False
     wave.terms_left = _MOST_TERMS
     return _pointers_in(wave, address, size, wave.b.origin) <= pointers
+
+
+def is_beside_code(wave: Wave, high: Value, depth: i64 = _DEEPEST_HIGH) -> bool:
+    """Whether an address comes from `s_getpc_b64`, so that a word from the host is only an offset in it."""
+    if len(wave.code_highs) == 0 or high in wave.code_highs:
+        return len(wave.code_highs) > 0
+    fn = wave.fn
+    op = fn.op(high)
+    if depth > 0 and (op == ops.IADD or op == ops.SELECT or op == ops.PHI):
+        first: i64 = 1 if op == ops.SELECT else 0
+        is_loop = op == ops.PHI and fn.op(fn.imm(high)) == ops.LOOP
+        for position in range(first, 1 if is_loop else min(fn.count(high), first + 2)):
+            if is_beside_code(wave, fn.arg(high, position), depth - 1):
+                return True
+    return False
 
 
 def _pointers_in(wave: Wave, term: Value, size: i64, origin: i64) -> i64:

@@ -5,7 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from shaderlift.frontends.rdna2 import wide
-from shaderlift.frontends.rdna2.memory.alignment import is_aligned
+from shaderlift.frontends.rdna2.memory.alignment import is_aligned, is_beside_code
 from shaderlift.frontends.rdna2.memory.arrays import only_array, scratch_array
 from shaderlift.frontends.rdna2.memory.atomics import ArrayAtomics, GlobalAtomics
 from shaderlift.frontends.rdna2.wave import Wave
@@ -46,7 +46,7 @@ class Place:
         return word_index(self.b, self._address())
 
     def _is_aligned(self, size: i64) -> bool:
-        pointers: i64 = 1 if self.memory is None else 0
+        pointers: i64 = 1 if self.memory is None and not is_beside_code(self.wave, self.high) else 0
         return not self.offset & size - 1 and is_aligned(self.wave, self.low, size, pointers)
 
     def _shift(self) -> Value:

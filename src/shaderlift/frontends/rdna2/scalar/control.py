@@ -96,6 +96,7 @@ def code_address(wave: Wave, offset: i64, leads_to_data: bool = False) -> tuple[
 def get_pc(wave: Wave, inst: Inst) -> None:
     wave.guest.address_reads.append(inst.offset)
     low, high = code_address(wave, inst.offset + 4, True)
+    wave.code_highs.add(high)
     wave.set_pair(inst.dst, low, high)
 
 
