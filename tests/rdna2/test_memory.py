@@ -185,3 +185,9 @@ def test_a_scalar_load_in_a_loop_sees_a_store_once_the_cache_is_emptied():
         again:; s_load_dword s20, s[4:5], 0; v_add_nc_u32 v7, s20, 1; global_store_dword v8, v7, s[4:5]
         s_waitcnt_vscnt null, 0; s_dcache_inv; s_add_i32 s21, s21, -1; s_cmp_lg_u32 s21, 0; s_cbranch_scc1 again"""
     assert run_body(body, integers(1), spare=np.uint32([10]))[1].tolist() == [13]
+
+
+def test_in_a_group_of_one_wave_a_fence_keeps_a_store_behind_the_other_lanes_loads():
+    body = """v_mov_b32 v8, 0; global_load_dword v20, v8, s[4:5]; s_waitcnt vmcnt(0); buffer_gl0_inv
+        global_store_dword v8, v0, s[4:5]; OUT 0, v20"""
+    assert (run_body(body, integers(64), spare=np.uint32([99]), wave=64)[0] == 99).all()

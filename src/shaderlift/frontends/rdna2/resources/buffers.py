@@ -11,6 +11,7 @@ from shaderlift.frontends.rdna2.memory.spills import move_spills, moves_spills
 from shaderlift.frontends.rdna2.resources import forms, state
 from shaderlift.frontends.rdna2.resources import placeholders as p
 from shaderlift.frontends.rdna2.resources.smem import read_sgprs
+from shaderlift.frontends.rdna2.scalar.control import wait_for_stores
 from shaderlift.frontends.rdna2.wave import Wave
 from shaderlift.ir import ops
 from shaderlift.ir.function import Value
@@ -21,8 +22,7 @@ def lift_buffer(wave: Wave, inst: Inst) -> None:
     b, word = wave.b, inst.word
     traits = forms.traits_of(inst.opcode)
     if not traits & (forms.LOADS | forms.STORES | forms.UPDATES):
-        if wave.program.stores:  # A cache invalidation: later loads see what others have stored.
-            b.barrier(ops.ORDER_BUFFERS | ops.DEVICE_WIDE)
+        wait_for_stores(wave, inst)
         return
     form = traits & forms.FORM | f.MUBUF_OFFSET.of(word) << p.OFFSET_SHIFT
     if traits & p.TYPED:

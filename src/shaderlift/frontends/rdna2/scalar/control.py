@@ -118,10 +118,11 @@ def barrier(wave: Wave, inst: Inst) -> None:
 
 
 def wait_for_stores(wave: Wave, inst: Inst) -> None:
+    """Also a cache invalidation, after which loads see what others have stored."""
     if not wave.program.stores:
         return
     wave.b.barrier(ops.ORDER_BUFFERS | ops.DEVICE_WIDE)
-    # A compiler leaves s_barrier out when the group is one wave, and only this wait remains of it.
+    # A compiler leaves s_barrier out when the group is one wave, and only its fences remain.
     if wave.has_workgroup() and wave.shader.threads() <= wave.size and not wave.program.has_barrier:
         wave.b.wave_barrier(ops.ORDER_BUFFERS)
 
