@@ -124,7 +124,7 @@ def wait_for_stores(wave: Wave, inst: Inst) -> None:
     wave.b.barrier(ops.ORDER_BUFFERS | ops.DEVICE_WIDE)
     # A compiler leaves s_barrier out when the group is one wave, and only its fences remain.
     if wave.has_workgroup() and wave.shader.threads() <= wave.size and not wave.program.has_barrier:
-        wave.b.wave_barrier(ops.ORDER_BUFFERS)
+        wave.b.wave_barrier(ops.ORDER_BUFFERS | (ops.ORDER_SHARED if wave.program.uses_lds else i64(0)))
 
 
 def _set_mode(wave: Wave, bits: i64, low: i64, width: i64) -> None:
