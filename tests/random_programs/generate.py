@@ -31,7 +31,7 @@ _EXPRESSIONS = {
         *["(u32)(s8)@u", "(u32)(s16)@u", "(u32)(u16)@u", "((u32)(u16)@u * (u16)@u)", "(u32)((s16)@u * (s16)@u)"],
         *["lesser<u32>(@u, @u)", "greater<u32>(@u, @u)", "(u32)lesser<s32>(@u, @u)", "(u32)greater<s32>(@u, @u)"],
         *["quotient<u32>(@u, @u)", "(u32)modulo<s32>(@u, @u)", "(@u / #u)", "(u32)((s32)@u % #)"],
-        *["(u32)@l", "(u32)(@l >> 32)", "settled(@f)", "(u32)whole(@f)", "(u32)whole(@d)"],
+        *["(u32)@l", "((u32)(@l >> 32) ^ n)", "settled(@f)", "(u32)whole(@f)", "(u32)whole(@d)"],
         *["(u32)((const s8*)in)[@u & 1023]", "(u32)((const u16*)in)[@u & 511]", "middle[(s32)(@u & 127) - 90]"],
         *["(@b ? in : middle)[@u & 63]", "own[@u & 7]", "(u32)((u8*)own)[@u & 31]", "slots[@u & 3]", "*cursor"],
         *["(u32)((s16*)slots)[@u & 7]", "in[n & 255]", "(n * # + GROUP)", "(u32)((u64)@u * @u >> 32)"],
