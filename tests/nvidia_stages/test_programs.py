@@ -53,7 +53,7 @@ EXIT = assemble("EXIT")
     ("code", "cause"),
     [
         (header("vs")[:40], "ends inside its 0x50-byte program header"),
-        (EXIT * 4, "needs stage cs"),
+        (EXIT * 4, "needs `stage` cs"),
         (struct.pack("<I", 0x12345678).ljust(0x30, b"\0") + header("vs") + EXIT, "starts at its byte 0x30"),
         (b"DKSH\x18", "ends inside its header"),
         (dksh(0, header("vs") + EXIT)[:300], "has 300 of its 512 bytes"),
