@@ -6,7 +6,7 @@ import numpy as np
 
 from ampere.kernels import check, check_ptx
 from maxwell.kernels import WORD, clamp, inputs_from, pair
-from maxwell.test_floats import bits_of
+from maxwell.test_floats import long_integer_constants
 
 
 def bits(x):
@@ -171,10 +171,4 @@ def test_conversions_and_extremes_as_ptxas_compiles_them():
 
 
 def test_a_long_integer_constant_becomes_a_float():
-    """ptxas puts the high word in an immediate if the low one is 0."""
-    meanings = {}
-    for number in (5, 1 << 32, 0x7000 << 32, -(1 << 32), 0x12345678 << 32):
-        source = f"{{ .reg .f64 wide; cvt.rz.f64.s64 wide, {number}; mov.b64 {{r, s}}, wide; }}"
-        meanings[source] = lambda *_, number=number: pair(bits_of(number, 64))
-        meanings[f"cvt.rm.f32.u64 r, {number};"] = lambda *_, number=number: bits_of(number % 2**64, 32, math.floor)
-    check_ptx(meanings)
+    check_ptx(long_integer_constants())

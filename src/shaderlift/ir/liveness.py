@@ -162,6 +162,10 @@ def liveness(shader: Shader, fn: Function) -> Liveness:
     return found
 
 
+def live_phis(fn: Function, live: Liveness, owner: Value) -> list[Value]:
+    return [fn.arg(owner, position) for position in range(fn.count(owner)) if live.uses[fn.arg(owner, position)]]
+
+
 def functions(shader: Shader) -> list[Function]:
     """The routines that are called, callees first, and then `main`."""
     if not shader.routines:

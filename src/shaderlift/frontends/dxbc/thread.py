@@ -267,8 +267,9 @@ class Thread:
         if not operand.relative0 and operand.index0 >= rows:
             raise self.program.refuse(f"row {operand.index0} is out of range: icb has {rows}")
         base = b.shl(b.umin(self.index(operand.index0, operand.relative0), b.const(rows)), b.const(2))
+        wanted = operand.selected(lanes)
         for component in range(i64(4)):
-            if operand.selected(lanes) >> component & 1:
+            if wanted >> component & 1:
                 word = b.offset(base, component)
                 known = b.fn.bits(word)
                 self.loaded[component] = b.load(table, word) if known < 0 else b.const(word_at(table.data, 4 * known))
@@ -297,8 +298,9 @@ class Thread:
         b = self.b
         array = self._array(operand)
         row = b.umin(self.index(operand.index1, operand.relative1), b.const(array.rows))
+        wanted = operand.selected(lanes)
         for component in range(i64(4)):
-            if operand.selected(lanes) >> component & 1:
+            if wanted >> component & 1:
                 self.loaded[component] = b.load(array.resource, self._array_word(array, row, component))
         self._swizzle_loaded(operand, first, lanes)
 

@@ -279,8 +279,7 @@ class Builder(FloatBuilder):
         """End a routine, begun as `Builder(shader, name=...)`, and add it to the shader."""
         routine = self.finish(results)
         for v in range(routine.size - 1):
-            op = routine.op(v)
-            routine.traits |= self.shader.routines[routine.imm(v)].traits if op == ops.CALL else TRAITS[op]
+            routine.traits |= self.shader.traits_of(routine, v)
         routine.traits &= ~ops.STRUCTURE
         routine.index = len(self.shader.routines)
         self.shader.routines.append(routine)

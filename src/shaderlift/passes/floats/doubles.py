@@ -7,10 +7,10 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value
+from shaderlift.ir.liveness import live_phis
 from shaderlift.ir.rewrite import Rewriter, edge_index, edge_target
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats import soft
-from shaderlift.passes.floats.repeats import live_phis
 from shaderlift.passes.floats.terms import DOUBLE, SIGN, Real, Wide, Word
 
 

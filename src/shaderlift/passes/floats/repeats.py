@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.function import Function, Value, zeros
-from shaderlift.ir.liveness import Liveness, liveness
+from shaderlift.ir.liveness import liveness
 from shaderlift.ir.resources import LOCAL, SHARED, STORAGE, TABLE
 from shaderlift.ir.shader import Shader
 
@@ -17,10 +17,6 @@ def opens(op: i64) -> bool:
 
 def closes(op: i64) -> bool:
     return op == ops.END_IF or op == ops.END_LOOP or op == ops.END_SWITCH
-
-
-def live_phis(fn: Function, live: Liveness, owner: Value) -> list[Value]:
-    return [fn.arg(owner, position) for position in range(fn.count(owner)) if live.uses[fn.arg(owner, position)]]
 
 
 @final

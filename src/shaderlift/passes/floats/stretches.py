@@ -12,10 +12,11 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.function import ALL_BITS, TRAITS, Function, Value
+from shaderlift.ir.liveness import live_phis
 from shaderlift.ir.shader import Shader
 from shaderlift.passes.floats.grains import Grains
 from shaderlift.passes.floats.modes import ModeLowering, Plan
-from shaderlift.passes.floats.repeats import Repeats, closes, live_phis, opens
+from shaderlift.passes.floats.repeats import Repeats, closes, opens
 from shaderlift.passes.floats.sizes import FACTOR, TERM, Sizes
 from shaderlift.passes.floats.terms import SIGN, SINGLE
 

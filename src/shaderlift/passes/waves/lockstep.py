@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from shaderlift.ir import ops
 from shaderlift.ir.function import TRAITS, Function, Value, zeros
-from shaderlift.ir.liveness import Liveness
+from shaderlift.ir.liveness import Liveness, live_phis
 from shaderlift.ir.ops import FALSE, NONE, TRUE, ZERO
 from shaderlift.ir.rewrite import edge_index, edge_target
 from shaderlift.ir.shader import Shader
@@ -137,7 +137,7 @@ class Lockstep(LaneRewriter):
         if self.plain_until:
             super().control(v)
             if v == self.plain_until:
-                for phi in self._phis(v):
+                for phi in live_phis(self.old, self.live, v):
                     self.b.set(self.places[phi], self.copies[phi])
                 self.b.end_if()
                 self._take_places(v)
@@ -153,16 +153,12 @@ class Lockstep(LaneRewriter):
             elif op != ops.BREAK and op != ops.CONTINUE:
                 self._close(v, op)
 
-    def _phis(self, owner: Value) -> list[Value]:
-        old = self.old
-        return [old.arg(owner, at) for at in range(old.count(owner)) if self.live.uses[old.arg(owner, at)]]
-
     def _make_places(self, owner: Value) -> None:
-        for phi in self._phis(owner):
+        for phi in live_phis(self.old, self.live, owner):
             self.places[phi] = self.b.temporary(self.b.zero(self.old.type(phi)))
 
     def _take_places(self, owner: Value) -> None:
-        for phi in self._phis(owner):
+        for phi in live_phis(self.old, self.live, owner):
             self.copies[phi] = self.b.take(self.places[phi])
 
     def _open(self, v: Value, op: i64) -> None:
@@ -176,20 +172,20 @@ class Lockstep(LaneRewriter):
         elif op == ops.LOOP:
             self.loops.append(construct)
             construct.repeating = b.temporary(self.mask)
-            for phi in self._phis(v):
+            for phi in live_phis(self.old, self.live, v):
                 self.places[phi] = b.temporary(self.operand(phi, 0))
             b.begin_loop()
             self.mask = b.get(construct.repeating)
             b.break_if(b.not_(self.anyone(self.mask) if self.contents[v] & _WAITS else self.mask))
             b.set(construct.repeating, FALSE)
-            for phi in self._phis(v):
+            for phi in live_phis(self.old, self.live, v):
                 self.copies[phi] = b.get(self.places[phi])
 
     def _follow_edge(self, v: Value, op: i64) -> None:
         old, b = self.old, self.b
         edge = edge_index(old, v)
         if edge >= 0:
-            for phi in self._phis(edge_target(old, v)):
+            for phi in live_phis(self.old, self.live, edge_target(old, v)):
                 place = self.places[phi]
                 # The first edge of an if or a switch has nothing to keep.
                 keeps = edge > 0 or op == ops.BREAK

@@ -17,7 +17,7 @@ from shaderlift.frontends.rdna2.resources.state import CODE_HIGH, CODE_LOW
 from shaderlift.frontends.rdna2.resources.tracing import placeholder
 from shaderlift.ir import ops, resources
 from shaderlift.ir.function import TRAITS, Function, Value, zeros
-from shaderlift.ir.idioms import word_index
+from shaderlift.ir.idioms import narrow_part, word_index
 from shaderlift.ir.liveness import liveness
 from shaderlift.ir.ops import BOOL, ZERO
 from shaderlift.ir.resources import Resource
@@ -167,7 +167,7 @@ class _Embedder(Rewriter):
         b, table, size = self.b, self._data(), self.old.detail(v) & ops.ACCESS_BYTES
         at = b.offset(self.operand(v, 0), self.old.imm(v) - CODE_LOW - self.start)
         word = b.load(table, b.umin(word_index(b, at), b.const(len(table.data) // 4 - 1)))
-        return word if size == 4 else b.ubfe(word, b.shl(b.masked(at, 4 - size), b.const(3)), b.const(8 * size))
+        return word if size == 4 else narrow_part(b, word, at, size, False)
 
     def _data(self) -> Resource:
         """Around every constant that is an address beside the code, and then a word of 0 for what is out of range."""
